@@ -1,0 +1,3 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(brisk_formats STATIC ${sources})
+target_link_libraries(brisk_formats PUBLIC brisk_model)
