@@ -1,0 +1,48 @@
+# make build   builds build/bin/brisk
+# make demo    installs missing Debian packages, builds, and simulates a small peptide
+# make test    installs missing Debian packages, builds the tests and runs them
+# make lint    installs missing Debian packages, and runs clang-format and clang-tidy
+
+BUILD ?= build
+CMAKE_FLAGS ?=
+JOBS ?= $(shell nproc)
+
+BUILD_PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libfftw3-dev libcli11-dev libfmt-dev libvkfft-dev \
+                  ocl-icd-opencl-dev
+TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev librapidcheck-dev pocl-opencl-icd
+LINT_PACKAGES := $(TEST_PACKAGES) clang-format-19 clang-tidy-19
+
+CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+COMPILE = cmake --build $(BUILD) -j $(JOBS)
+SOURCES = $(shell find include src tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
+# clang-tidy borrows GCC's omp.h, less an attribute that only GCC knows: Debian allows just one version of Clang's own.
+TIDY = clang-tidy-19 --quiet -p $(BUILD) --extra-arg=-idirafter$(shell g++ -print-file-name=include) \
+       '--extra-arg=-D__malloc__(...)=__malloc__'
+
+.PHONY: build demo test lint
+.NOTPARALLEL:
+
+build:
+	$(CONFIGURE) -DBRISK_TESTS=OFF
+	$(COMPILE)
+
+demo:
+	@tools/install-packages $(BUILD_PACKAGES)
+	@$(MAKE) --no-print-directory build
+	@rm -rf $(BUILD)/demo && mkdir $(BUILD)/demo
+	$(BUILD)/bin/brisk mdrun -v -s examples/peptide/md.tpr -deffnm $(BUILD)/demo/md
+	@echo "The results are in $(BUILD)/demo:" && ls $(BUILD)/demo
+
+test:
+	@tools/install-packages $(TEST_PACKAGES)
+	$(CONFIGURE) -DBRISK_TESTS=ON
+	$(COMPILE)
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+
+# clang-tidy needs the generated headers, so this builds first. It reaches headers through the files that include them.
+lint:
+	@tools/install-packages $(LINT_PACKAGES)
+	@clang-format-19 --dry-run --Werror $(SOURCES)
+	$(CONFIGURE) -DBRISK_TESTS=ON
+	$(COMPILE)
+	@ls -S $(filter %.cpp,$(SOURCES)) | xargs -n 1 -P $(JOBS) $(TIDY)
