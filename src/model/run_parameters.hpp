@@ -93,8 +93,8 @@ struct PressureCoupling {
   Matrix relativeBox{};  ///< The box over its xx element, for the elements whose ratio the barostat preserves.
   Matrix boxVelocity{};  ///< At the first step.
   ReferenceScaling referenceScaling = ReferenceScaling::kNone;
-  /// With ReferenceScaling::kCentreOfMass, the centres of the restrained atoms as fractions of the box: one for all
-  /// atoms, or one for each group of GroupKind::kCentreOfMass.
+  /// With ReferenceScaling::kCentreOfMass, the centres of the restrained atoms as fractions of the box, for each
+  /// index that GroupKind::kCentreOfMass can give an atom.
   std::vector<Vector> restraintCentres;
   std::vector<Vector> restraintCentresB;
 };

@@ -99,8 +99,9 @@ struct CmapGrid {
 
 enum class GroupKind { kTemperature, kEnergy, kFreeze, kCentreOfMass, kCompressedOutput, kCount };
 
-/// A division of the atoms into at most 256 groups. Atoms that the user left out form a last group, "rest". Only
-/// group 0 of kCompressedOutput is written.
+/// A division of the atoms into at most 256 groups. Atoms that the user left out form a last group, "rest";
+/// with kCentreOfMass they may instead have the index count(), and their motion is not removed. Only group 0 of
+/// kCompressedOutput is written.
 struct AtomGroups {
   std::vector<std::string> names;
   std::vector<std::uint8_t> indices;  ///< By global atom index; empty if all atoms are in group 0.

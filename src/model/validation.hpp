@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "model/system.hpp"
+
+namespace brisk {
+
+/// Describes the first value that no simulation could use, such as a negative cut-off, if there is one.
+[[nodiscard]] std::optional<std::string_view> findFault(const System& system);
+
+}  // namespace brisk
