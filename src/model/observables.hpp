@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <numeric>
+#include <vector>
+
+#include "model/enum_table.hpp"
+#include "model/state.hpp"
+#include "model/term.hpp"
+
+namespace brisk {
+
+/// The potential energy by term, in kJ/mol.
+struct PotentialEnergy {
+  EnumTable<Term, double> listed;  ///< Term::kPair holds the LJ part of all 1-4 pairs.
+  double pairCoulomb = 0;          ///< The Coulomb part of the 1-4 pairs.
+  double lennardJones = 0;         ///< Within the cut-off.
+  double dispersionCorrection = 0;
+  double coulomb = 0;            ///< Within the cut-off, with the exclusion and self terms.
+  double coulombReciprocal = 0;  ///< The mesh, with the net-charge term.
+
+  [[nodiscard]] double total() const {
+    return std::accumulate(listed.values.begin(), listed.values.end(), 0.0) + pairCoulomb + lennardJones +
+           dispersionCorrection + coulomb + coulombReciprocal;
+  }
+};
+
+/// The raw result of one energy step. Units are nm, ps, K, bar and kJ/mol.
+struct Observables {
+  std::int64_t step = 0;
+  double time = 0;
+  Matrix box{};          ///< The box in which the forces were computed, before this step's scaling.
+  Matrix boxVelocity{};  ///< Only with a barostat that has inertia.
+  PotentialEnergy potential;
+  Matrix kinetic{};                  ///< Sum of m v v / 2, at the full step.
+  std::vector<double> temperatures;  ///< One for each temperature group, coupled or not.
+  std::vector<double>
+      thermostatScaling;           ///< The latest factor on each group's velocities, with a rescaling thermostat.
+  Matrix virial{};                 ///< -(sum of r F) / 2, with constraints and the dispersion correction.
+  Matrix pressure{};               ///< 2 (kinetic - virial) / volume.
+  double dispersionPressure = 0;   ///< The dispersion correction's share of the scalar pressure.
+  double couplingEnergy = 0;       ///< The conserved energy less the total: what the baths have taken so far.
+  double constraintDeviation = 0;  ///< RMS relative error of the constraints, SETTLE left out.
+};
+
+}  // namespace brisk
