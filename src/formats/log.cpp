@@ -1,0 +1,115 @@
+#include "formats/log.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ctime>
+#include <filesystem>
+#include <thread>
+
+#include "formats/energy_terms.hpp"
+#include "formats/log_parameters.hpp"
+
+namespace brisk {
+namespace {
+
+std::string now() {
+  const std::time_t time = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&time, &local);
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%a %b %e %H:%M:%S %Y", &local)};
+}
+
+/// A table in columns of 15 characters, then an empty line; nothing if no term belongs to it. A tensor has three
+/// columns and no names.
+std::string formatTable(LogTable table, const EnergyTerms& terms, std::span<const double> values) {
+  const bool isTensor = table == LogTable::kVirial || table == LogTable::kPressure;
+  int columns = 5;
+  if (isTensor) columns = 3;
+  if (table == LogTable::kTemperatures) columns = 4;
+
+  std::string text;
+  std::string names;
+  std::string numbers;
+  const auto endRow = [&] {
+    if (!numbers.empty()) text += (isTensor ? "" : names + '\n') + numbers + '\n';
+    names.clear();
+    numbers.clear();
+  };
+  int count = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const EnergyTerm& term = terms.all()[i];
+    if (term.table != table) continue;
+    names += fmt::format("{:>15}", term.unit == "bar" ? term.name + " (bar)" : term.name);
+    numbers += fmt::format("{:15.5e}", values[i]);
+    if (++count % columns == 0) endRow();
+  }
+  endRow();
+  return text.empty() ? text : text + '\n';
+}
+
+std::string formatEnergyTable(const EnergyTerms& terms, std::span<const double> values) {
+  return "   Energies (kJ/mol)\n" + formatTable(LogTable::kEnergies, terms, values);
+}
+
+double ratioOrZero(double numerator, double denominator) { return denominator > 0 ? numerator / denominator : 0; }
+
+}  // namespace
+
+std::string formatLogHead(const Invocation& invocation, const RunParameters& parameters) {
+  std::error_code ignored;
+  return fmt::format(
+      "Brisk {0}, reading and writing the files of GROMACS 2026\n\n"
+      "Working dir:  {1}\n"
+      "Command line:\n  {2}\n\n"
+      "GROMACS version:     2026.3-brisk-{0}\n"
+      "Precision:           mixed\n\n"
+      "Running on 1 node with total {3} cores, {3} processing units\n\n"
+      "{4}\n",
+      invocation.version, std::filesystem::current_path(ignored).string(), invocation.commandLine,
+      std::max(1U, std::thread::hardware_concurrency()), formatInputParameters(parameters));
+}
+
+std::string formatLogNote(std::string_view text) {
+  while (text.ends_with('\n')) text.remove_suffix(1);
+  return fmt::format("{}\n\n", text);
+}
+
+std::string formatLogStart() { return fmt::format("Started mdrun on rank 0 {}\n\n", now()); }
+
+std::string formatLogEnergies(std::int64_t step, double time, const EnergyTerms& terms,
+                              std::span<const double> values) {
+  return fmt::format("{:>15}{:>15}\n{:15}{:15.5f}\n\n", "Step", "Time", step, time) + formatEnergyTable(terms, values);
+}
+
+std::string formatLogAverages(std::int64_t steps, const EnergyTerms& terms, const EnergySums& sums) {
+  if (sums.count() == 0) return "There are no averages: no step of this run is a multiple of nstcalcenergy.\n\n";
+  const std::vector<double> means = sums.means();
+  return fmt::format(
+      "\t<======  ###############  ==>\n"
+      "\t<====  A V E R A G E S  ====>\n"
+      "\t<==  ###############  ======>\n\n"
+      "\tStatistics over {} steps using {} frames\n\n"
+      "{}{}   Total Virial (kJ/mol)\n{}   Pressure (bar)\n{}{}",
+      steps, sums.count(), formatEnergyTable(terms, means), formatTable(LogTable::kBox, terms, means),
+      formatTable(LogTable::kVirial, terms, means), formatTable(LogTable::kPressure, terms, means),
+      formatTable(LogTable::kTemperatures, terms, means));
+}
+
+std::string formatPerformance(const RunTiming& timing, double timeStep, int atomCount) {
+  const double stepsPerSecond = ratioOrZero(static_cast<double>(timing.steps), timing.wallSeconds);
+  const double nanosecondsPerDay = stepsPerSecond * timeStep / 1000 * 86400;
+  return fmt::format(
+      "               Core t (s)   Wall t (s)        (%)\n"
+      "       Time: {:12.3f} {:12.3f} {:10.1f}\n"
+      "                 (ns/day)    (hour/ns)    (ms/step)  (Matom*steps/s)\n"
+      "Performance: {:12.3f} {:12.3f} {:12.3f} {:16.3f}\n",
+      timing.coreSeconds, timing.wallSeconds, 100 * ratioOrZero(timing.coreSeconds, timing.wallSeconds),
+      nanosecondsPerDay, ratioOrZero(24, nanosecondsPerDay), ratioOrZero(1000, stepsPerSecond),
+      stepsPerSecond * atomCount / 1e6);
+}
+
+std::string formatLogEnd() { return fmt::format("Finished mdrun on rank 0 {}\n\n", now()); }
+
+}  // namespace brisk
