@@ -1,0 +1,209 @@
+#include <algorithm>
+#include <complex>
+
+#include "model/error.hpp"
+#include "reference/forces.hpp"
+#include "reference/geometry.hpp"
+
+namespace brisk::reference {
+namespace {
+
+using std::numbers::inv_sqrtpi;
+using std::numbers::pi;
+
+/// Both Ewald sums end where their Gaussian has fallen to exp(-5^2), which is 1e-11.
+constexpr double kGaussianReach = 5;
+
+/// A potential and its derivative by the distance.
+struct Radial {
+  double energy = 0;
+  double slope = 0;
+};
+using PairPotential = std::function<Radial(int i, int j, double r)>;
+
+/// For each atom, the atoms with a higher index that it excludes.
+std::vector<std::vector<int>> excludedPartners(const Topology& topology) {
+  std::vector<std::vector<int>> partners(topology.atomCount);
+  topology.forEachMolecule([&](const MoleculeType& type, int firstAtom) {
+    for (int i = 0; i < type.atomCount(); ++i) {
+      for (const int j : type.exclusions.of(i)) {
+        if (j > i) partners[firstAtom + i].push_back(firstAtom + j);
+      }
+    }
+  });
+  return partners;
+}
+
+/// Sums `interaction` over all pairs and images within the cut-off. The nearest image of an excluded pair gets
+/// `exclusion` instead, at any distance. Returns the energy.
+double sumPairs(const Configuration& configuration, double cutoff, const PairPotential& interaction,
+                const PairPotential& exclusion, Result& result) {
+  double energy = 0;
+  const auto addPair = [&](int i, int j, const Vector& fromJ, const PairPotential& potential) {
+    const double r = norm(fromJ);
+    const double weight = i == j ? 0.5 : 1;  // An atom meets each of its own images from both sides.
+    const Radial radial = potential(i, j, r);
+    const Vector force = (-weight * radial.slope / r) * fromJ;
+    energy += weight * radial.energy;
+    result.addForce(i, fromJ, force);
+    result.addForce(j, {}, -1 * force);
+  };
+
+  const Lattice lattice(configuration.box);
+  const std::vector<std::vector<int>> excluded = excludedPartners(configuration.topology);
+  for (int i = 0; i < configuration.topology.atomCount; ++i) {
+    for (int j = i; j < configuration.topology.atomCount; ++j) {
+      Vector fromJ = configuration.positions[i] - configuration.positions[j];
+      const bool isExcluded = std::ranges::count(excluded[i], j) > 0;
+      if (isExcluded) {
+        fromJ = lattice.nearestImage(fromJ);
+        addPair(i, j, fromJ, exclusion);
+      }
+      const auto addImage = [&](const Vector& image) {
+        if (image != fromJ || (i != j && !isExcluded)) addPair(i, j, image, interaction);
+      };
+      lattice.forEachImage(fromJ, cutoff, std::cref(addImage));
+    }
+  }
+  return energy;
+}
+
+/// Scaled so that the product of two is their Coulomb energy at 1 nm.
+std::vector<double> scaledCharges(const Configuration& configuration) {
+  const double dielectric = configuration.parameters.electrostatics.dielectric;
+  const double scale = dielectric == 0 ? 0 : std::sqrt(kCoulombConstant / dielectric);
+  std::vector<double> charges;
+  configuration.topology.forEachAtom([&](int, const Atom& atom) { charges.push_back(scale * atom.charge); });
+  return charges;
+}
+
+/// Pairs within the cut-off get q q (1/r + correction(r) - shift). Excluded pairs within `exclusionCutoff` get
+/// q q correction(r), and each atom gets half of that with itself.
+Result correctedCoulomb(const Configuration& configuration, double cutoff, double exclusionCutoff, double shift,
+                        const std::function<Radial(double r)>& correction) {
+  const std::vector<double> q = scaledCharges(configuration);
+  const auto interaction = [&](int i, int j, double r) -> Radial {
+    const Radial added = correction(r);
+    return {q[i] * q[j] * (1 / r + added.energy - shift), q[i] * q[j] * (-1 / (r * r) + added.slope)};
+  };
+  const auto exclusion = [&](int i, int j, double r) -> Radial {
+    const Radial added = r < exclusionCutoff ? correction(r) : Radial{};
+    return {q[i] * q[j] * added.energy, q[i] * q[j] * added.slope};
+  };
+  Result result(q.size());
+  result.energy.coulomb = sumPairs(configuration, cutoff, interaction, exclusion, result);
+  for (const double charge : q) result.energy.coulomb += charge * charge * correction(0).energy / 2;
+  return result;
+}
+
+/// The correction is k r^2 - c, where c makes the potential zero at the cut-off. A plain cut-off has k = 0.
+Result reactionField(const Configuration& configuration) {
+  const Electrostatics& settings = configuration.parameters.electrostatics;
+  const double rc = settings.cutoff;
+  const double inside = settings.dielectric;
+  const double outside = settings.reactionFieldDielectric;
+  const bool hasField = settings.method == CoulombMethod::kReactionField;
+  const double response = outside == 0 ? 0.5 : (outside - inside) / (2 * outside + inside);
+  const double k = hasField ? response / (rc * rc * rc) : 0;
+  const double c = hasField || settings.modifier == Modifier::kPotentialShift ? 1 / rc + k * rc * rc : 0;
+  return correctedCoulomb(configuration, rc, rc, 0, [=](double r) { return Radial{k * r * r - c, 2 * k * r}; });
+}
+
+/// The correction is -erf(beta r) / r.
+Result realSpaceSum(const Configuration& configuration, double beta, double cutoff, double shift) {
+  return correctedCoulomb(configuration, cutoff, HUGE_VAL, shift, [=](double r) {
+    const double gaussian = 2 * inv_sqrtpi * beta * std::exp(-beta * beta * r * r);
+    if (r == 0) return Radial{-gaussian, 0};
+    const double smooth = std::erf(beta * r) / r;
+    return Radial{-smooth, (smooth - gaussian) / r};
+  });
+}
+
+/// E = (2 pi / V) sum over k of exp(-k^2 / 4 beta^2) |S(k)|^2 / k^2, with S(k) = sum of q exp(i k r).
+Result reciprocalSum(const Configuration& configuration, double beta) {
+  const std::vector<double> q = scaledCharges(configuration);
+  const Matrix& box = configuration.box;
+  const double cellVolume = dot(box[0], cross(box[1], box[2]));
+  Matrix waves = Lattice(box).reciprocal();
+  for (Vector& wave : waves) wave = 2 * pi * wave;
+
+  Result result(q.size());
+  std::vector<std::complex<double>> phases(q.size());
+  Lattice(waves).forEachImage({}, 2 * beta * kGaussianReach, [&](const Vector& k) {
+    if (k <= Vector{}) return;  // Each k stands for -k too.
+    std::complex<double> structure = 0;
+    for (std::size_t i = 0; i < q.size(); ++i) {
+      phases[i] = q[i] * std::polar(1.0, dot(k, configuration.positions[i]));
+      structure += phases[i];
+    }
+    const double k2 = dot(k, k);
+    const double weight = 2 * (2 * pi / cellVolume) * std::exp(-k2 / (4 * beta * beta)) / k2;
+    const double energy = weight * std::norm(structure);
+    result.energy.coulombReciprocal += energy;
+    for (std::size_t i = 0; i < q.size(); ++i) {
+      result.forces[i] = result.forces[i] + 2 * weight * std::imag(phases[i] * std::conj(structure)) * k;
+    }
+    for (int d = 0; d < 3; ++d) {
+      result.virial[d] = result.virial[d] + energy * (1 / k2 + 1 / (4 * beta * beta)) * k[d] * k;
+    }
+  });
+
+  // A uniform background neutralises the system. Like every other term here, its energy has a factor of 1 / V.
+  const double netCharge = std::accumulate(q.begin(), q.end(), 0.0);
+  result.energy.coulombReciprocal -= pi * netCharge * netCharge / (2 * cellVolume * beta * beta);
+  for (int d = 0; d < 3; ++d) result.virial[d][d] -= result.energy.coulombReciprocal / 2;
+  return result;
+}
+
+/// Solves erfc(beta cutoff) = tolerance by bisection.
+double ewaldCoefficient(const Electrostatics& settings) {
+  double low = 0;
+  double high = 30;
+  for (int i = 0; i < 60; ++i) {
+    const double middle = (low + high) / 2;
+    (std::erfc(middle) > settings.ewaldTolerance ? low : high) = middle;
+  }
+  return low / settings.cutoff;
+}
+
+}  // namespace
+
+Result lennardJones(const Configuration& configuration) {
+  const LennardJonesSettings& settings = configuration.parameters.lennardJones;
+  const bool isShifted = settings.modifier == Modifier::kPotentialShift;
+  if (settings.method != LennardJonesMethod::kCutoff || !(isShifted || settings.modifier == Modifier::kNone)) {
+    throw Error("The reference has only plain and shifted Lennard-Jones");
+  }
+  std::vector<int> types;
+  configuration.topology.forEachAtom([&](int, const Atom& atom) { types.push_back(atom.type); });
+  const auto interaction = [&](int i, int j, double r) -> Radial {
+    const LennardJones& pair = configuration.topology.pair(types[i], types[j]);
+    const auto energy = [&](double at) { return pair.c12 / std::pow(at, 12) - pair.c6 / std::pow(at, 6); };
+    return {energy(r) - (isShifted ? energy(settings.cutoff) : 0),
+            -12 * pair.c12 / std::pow(r, 13) + 6 * pair.c6 / std::pow(r, 7)};
+  };
+  const auto nothing = [](int, int, double) { return Radial{}; };
+  Result result(types.size());
+  result.energy.lennardJones = sumPairs(configuration, settings.cutoff, interaction, nothing, result);
+  return result;
+}
+
+Result coulomb(const Configuration& configuration) {
+  const CoulombMethod method = configuration.parameters.electrostatics.method;
+  if (method == CoulombMethod::kCutoff || method == CoulombMethod::kReactionField) return reactionField(configuration);
+  const double cutoff = 0.7 * std::cbrt(volume(configuration.box));  // Any value gives the same sum.
+  const double beta = kGaussianReach / cutoff;
+  return realSpaceSum(configuration, beta, cutoff, 0) + reciprocalSum(configuration, beta);
+}
+
+Result ewaldShortRange(const Configuration& configuration) {
+  const Electrostatics& settings = configuration.parameters.electrostatics;
+  const double shift = settings.modifier == Modifier::kPotentialShift ? settings.ewaldTolerance / settings.cutoff : 0;
+  return realSpaceSum(configuration, ewaldCoefficient(settings), settings.cutoff, shift);
+}
+
+Result ewaldReciprocal(const Configuration& configuration) {
+  return reciprocalSum(configuration, ewaldCoefficient(configuration.parameters.electrostatics));
+}
+
+}  // namespace brisk::reference
