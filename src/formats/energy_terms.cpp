@@ -82,13 +82,21 @@ Value meanTemperature(const std::vector<TemperatureGroup>& groups) {
   };
 }
 
+bool hasInertia(Barostat barostat) { return barostat == Barostat::kParrinelloRahman || barostat == Barostat::kMttk; }
+
+/// Without coupling the total energy serves. Langevin dynamics and a piston under shear stress have no such quantity.
+bool hasConservedEnergy(const RunParameters& parameters) {
+  const PressureCoupling& pressure = parameters.pressureCoupling;
+  if (parameters.integrator == Integrator::kStochastic) return false;
+  if (hasInertia(pressure.barostat) && hasShear(pressure.referencePressure)) return false;
+  return parameters.temperatureCoupling.thermostat != Thermostat::kNone || pressure.barostat != Barostat::kNone;
+}
+
 void addTotals(Terms& terms, const System& system) {
   const RunParameters& parameters = system.parameters;
   addEnergy(terms, "Kinetic En.", [](const Observables& o) { return trace(o.kinetic); });
   addEnergy(terms, "Total Energy", totalEnergy);
-  const bool isCoupled = parameters.temperatureCoupling.thermostat != Thermostat::kNone ||
-                         parameters.pressureCoupling.barostat != Barostat::kNone;
-  if (isCoupled && parameters.integrator != Integrator::kStochastic) {
+  if (hasConservedEnergy(parameters)) {
     addEnergy(terms, "Conserved En.", [](const Observables& o) { return totalEnergy(o) + o.couplingEnergy; });
   }
   add(terms, "Temperature", "K", LogTable::kEnergies, meanTemperature(parameters.temperatureCoupling.groups));
@@ -140,7 +148,7 @@ void addStressTerms(Terms& terms, const PressureCoupling& coupling) {
   add(terms, "#Surf*SurfTen", "bar nm", LogTable::kNone, [](const Observables& o) {
     return (o.pressure[2][2] - (o.pressure[0][0] + o.pressure[1][1]) / 2) * o.box[2][2];
   });
-  if (coupling.barostat != Barostat::kParrinelloRahman && coupling.barostat != Barostat::kMttk) return;
+  if (!hasInertia(coupling.barostat)) return;
   for (const Element& element : changingElements(coupling)) {
     add(terms, "Box-Vel-" + axes(element), "nm/ps", LogTable::kNone, elementOf(&Observables::boxVelocity, element));
   }
