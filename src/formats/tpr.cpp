@@ -113,6 +113,7 @@ System readAll(std::span<const std::byte> bytes) {
   Input start(XdrReader(bytes), Format::kNewest);
   const Header header = readHeader(start);
   const std::span<const std::byte> body = start.bytes(header.packedBody ? start.int64() : start.remaining());
+  if (header.packedBody) start.bytes(-body.size() % 4);  // Padding.
   const auto encoding = header.packedBody ? XdrReader::Encoding::kPacked : XdrReader::Encoding::kXdr;
   Input input(XdrReader(body, encoding, header.doublePrecision), header.format);
   System system = readBody(input, header);
