@@ -149,8 +149,8 @@ TEST_P(TprOfYear, HasTheGroups) {
   EXPECT_EQ(groups[kTemperature].names, (Names{"Chain", "Water"}));
   EXPECT_EQ(groups[kCentreOfMass].names, Names{"Chain"});
   const auto groupsOf = [&](int atom) {
-    std::vector<int> indices;
-    for (const AtomGroups& kind : groups.values) indices.push_back(kind.of(atom));
+    std::vector<int> indices(groups.values.size());
+    std::ranges::transform(groups.values, indices.begin(), [&](const AtomGroups& kind) { return kind.of(atom); });
     return indices;
   };
   EXPECT_EQ(groupsOf(0), (std::vector{0, 0, 0, 0, 1}));
