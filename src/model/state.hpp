@@ -24,4 +24,7 @@ struct State {
   std::vector<AtomVector> forces;
 };
 
+/// Atoms per nm^3 around the average atom, counted in cells of about 1 nm. Empty space does not lower it.
+[[nodiscard]] double localDensity(const State& state);
+
 }  // namespace brisk

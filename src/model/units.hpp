@@ -1,9 +1,11 @@
 #pragma once
 
+#include "model/constants.h"
+
 namespace brisk {
 
-inline constexpr double kBoltzmann = 0.00831446261815324;       ///< kJ/mol/K
-inline constexpr double kCoulombConstant = 138.93545764438198;  ///< 1 / (4 pi epsilon0), in kJ/mol nm/e^2
-inline constexpr double kBarPerEnergyDensity = 16.6053906717;   ///< 1 kJ/mol/nm^3, in bar
+inline constexpr double kBoltzmann = BRISK_BOLTZMANN;               ///< kJ/mol/K
+inline constexpr double kCoulombConstant = BRISK_COULOMB_CONSTANT;  ///< kJ nm/mol/e^2
+inline constexpr double kBarPerEnergyDensity = BRISK_BAR;
 
 }  // namespace brisk

@@ -13,7 +13,6 @@ namespace {
 using Motion = BufferModel::Motion;
 
 constexpr double kDefaultPressureTolerance = 0.5;
-constexpr double kClusterSize = 8;
 
 /// Displacements are followed out to this many standard deviations, beyond which lies a fraction of 1e-9.
 constexpr double kSigmas = 6;
@@ -187,67 +186,23 @@ double magnitude(const CutoffDerivatives& derivatives, int order, double depth) 
   return sum;
 }
 
-/// The cell, if it is periodic in all directions, or else a box around the atoms.
-Matrix enclosure(const System& system, double margin) {
-  if (system.parameters.periodicity == Periodicity::kXyz) return system.state.box;
-  Matrix box{};
-  for (int d = 0; d < 3; ++d) {
-    const auto [low, high] = std::ranges::minmax(system.state.positions, {}, [d](const AtomVector& x) { return x[d]; });
-    box[d][d] = margin * (std::floor((double{high[d]} - low[d]) / margin) + 2);
-  }
-  return box;
-}
-
-/// The density of cells about as wide as the cut-off, averaged over the atoms in them.
-double effectiveDensity(const System& system, double cutoff) {
-  constexpr double kMostCellsAcross = 1e6;
-  const double cellWidth = std::max(cutoff, 0.1);
-  const Matrix box = enclosure(system, cellWidth);
-  Vector cellCounts;
-  Vector inverseLengths;
-  for (int d = 0; d < 3; ++d) {
-    cellCounts[d] = std::clamp(std::round(box[d][d] / cellWidth), 1.0, kMostCellsAcross);
-    inverseLengths[d] = 1 / box[d][d];
-  }
-  const double cellCount = cellCounts[0] * cellCounts[1] * cellCounts[2];
-
-  // In a box that is mostly empty, cells share counters, which can only raise the result.
-  const std::vector<AtomVector>& positions = system.state.positions;
-  std::vector<int> counters(static_cast<std::size_t>(std::min(cellCount, 4.0 * positions.size() + 1009)));
-  for (const AtomVector& position : positions) {
-    Vector x{position[0], position[1], position[2]};
-    std::size_t cell = 0;
-    for (int d = 2; d >= 0; --d) {
-      const double fraction = x[d] * inverseLengths[d];
-      for (int e = 0; e < d; ++e) x[e] -= fraction * box[d][e];
-      const double wrapped = fraction >= 0 && fraction < 1 ? fraction : fraction - std::floor(fraction);
-      cell = cell * static_cast<int>(cellCounts[d]) +
-             static_cast<int>(std::min(cellCounts[d] - 1, wrapped * cellCounts[d]));
-    }
-    ++counters[cell < counters.size() ? cell : cell % counters.size()];
-  }
-  double squares = 0;
-  for (const double count : counters) squares += count * count;
-  return squares / static_cast<double>(positions.size()) * cellCount / volume(box);
-}
-
 /// The chance that an atom j, `excess` beyond the radius from an atom i, is also beyond it from the rest of i's
 /// cluster. That needs i to be within `excess` of the cluster's front as seen from j: for n atoms spread evenly over
 /// the cluster's width w, the chance is at most 1 / n + excess / w. The factor is the area of a sphere around the whole
 /// cluster over that around one atom.
-double unlistedFraction(double excess, double radius, double density) {
-  const double width = std::cbrt(kClusterSize / density);
+double unlistedFraction(double excess, double radius, double density, double clusterSize) {
+  const double width = std::cbrt(clusterSize / density);
   const double widening = 1 + width / (2 * radius);
-  return std::min(1.0, widening * widening * (1 / kClusterSize + excess / width));
+  return std::min(1.0, widening * widening * (1 / clusterSize + excess / width));
 }
 
 }  // namespace
 
-BufferModel::BufferModel(const System& system, const CutoffDerivatives& coulomb)
+BufferModel::BufferModel(const System& system, const State& state, const CutoffDerivatives& coulomb)
     : settings_(system.parameters.pairList),
       timeStep_(system.parameters.timeStep),
       cutoff_(std::max(system.parameters.electrostatics.cutoff, system.parameters.lennardJones.cutoff)),
-      density_(effectiveDensity(system, cutoff_)) {
+      density_(localDensity(state)) {
   const Electrostatics& electrostatics = system.parameters.electrostatics;
   const LennardJonesSettings& lennardJones = system.parameters.lennardJones;
   const double coulombFactor = electrostatics.dielectric > 0 ? kCoulombConstant / electrostatics.dielectric : 0;
@@ -335,7 +290,7 @@ std::vector<BufferModel::Shells> BufferModel::shellsOverLife(int steps, double t
   return life;
 }
 
-MissedPairs BufferModel::beyond(double radius, const std::vector<Shells>& life) const {
+MissedPairs BufferModel::beyond(double radius, const std::vector<Shells>& life, int clusterSize) const {
   MissedPairs total;
   for (const Shells& shells : life) {
     total.drift = 0;  // Only that of the oldest list counts.
@@ -344,7 +299,7 @@ MissedPairs BufferModel::beyond(double radius, const std::vector<Shells>& life) 
       const double thickness = std::min(outerExcess, shells.width);
       if (thickness <= 0) continue;
       const double fraction =
-          thickness / shells.width * unlistedFraction(outerExcess - thickness / 2, radius, density_);
+          thickness / shells.width * unlistedFraction(outerExcess - thickness / 2, radius, density_, clusterSize);
       total.drift += fraction * shells.errors[shell].drift;
       total.pressure += fraction * shells.weight * shells.errors[shell].pressure;
     }
@@ -353,10 +308,10 @@ MissedPairs BufferModel::beyond(double radius, const std::vector<Shells>& life) 
 }
 
 MissedPairs BufferModel::missed(double radius, int steps, double temperature) const {
-  return beyond(radius, shellsOverLife(steps, temperature));
+  return beyond(radius, shellsOverLife(steps, temperature), kernels::kClusterSize);
 }
 
-double BufferModel::radius(int steps, double temperature, double share) const {
+double BufferModel::radius(int steps, double temperature, double share, int clusterSize) const {
   const std::vector<Shells> life = shellsOverLife(steps, temperature);
   if (life.empty()) return cutoff_;
   const double pressureTolerance =
@@ -364,7 +319,7 @@ double BufferModel::radius(int steps, double temperature, double share) const {
   const MissedPairs budget = settings_.driftTolerance > 0 ? MissedPairs{settings_.driftTolerance, pressureTolerance}
                                                           : missed(settings_.radius, settings_.interval, temperature);
   const auto suffices = [&](double candidate) {
-    const MissedPairs error = beyond(candidate, life);
+    const MissedPairs error = beyond(candidate, life, clusterSize);
     return error.drift <= share * budget.drift && error.pressure <= share * budget.pressure;
   };
   double low = cutoff_;

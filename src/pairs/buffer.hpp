@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "atoms/layout.h"
 #include "model/system.hpp"
 
 namespace brisk {
@@ -18,15 +19,16 @@ struct MissedPairs {
 
 /// Chooses pair list radii. The model is that of the GROMACS reference manual ("Energy drift and pair-list
 /// buffering"): atoms fly freely at thermal speeds through a structureless medium, and errors never cancel. A list
-/// holds an atom j for a cluster of 8 atoms if j is within the radius of any of them.
+/// holds an atom j for a cluster of atoms if j is within the radius of any of them.
 class BufferModel {
  public:
   /// `coulomb` is per unit of f qi qj / epsilon-r, so a plain cut-off has the first derivative 1 / rc^2.
-  BufferModel(const System& system, const CutoffDerivatives& coulomb);
+  BufferModel(const System& system, const State& state, const CutoffDerivatives& coulomb);
 
   /// The smallest radius at which a list that serves `steps` steps, and is built at the first of them, stays within
   /// `share` times both tolerances. It is at least the longer cut-off, and may be too long for the box.
-  [[nodiscard]] double radius(int steps, double temperature, double share = 1) const;
+  [[nodiscard]] double radius(int steps, double temperature, double share = 1,
+                              int clusterSize = kernels::kClusterSize) const;
 
   [[nodiscard]] MissedPairs missed(double radius, int steps, double temperature) const;
 
@@ -59,7 +61,7 @@ class BufferModel {
 
   [[nodiscard]] Shells shellsAtAge(double age, double temperature) const;
   [[nodiscard]] std::vector<Shells> shellsOverLife(int steps, double temperature) const;
-  [[nodiscard]] MissedPairs beyond(double radius, const std::vector<Shells>& life) const;
+  [[nodiscard]] MissedPairs beyond(double radius, const std::vector<Shells>& life, int clusterSize) const;
 
   PairListSettings settings_;
   double timeStep_;

@@ -122,7 +122,8 @@ TEST(Buffer, DriftBoundsACountOfMissedEnergy) {
     system.topology.lennardJones = {{}};
     const double age = (steps - 1) * system.parameters.timeStep;
     const double energy = kCoulombConstant * 0.16 * Flights(rigid).missedSum(radius, age, reactionField);
-    expectTightUpperBound(BufferModel(system, kReactionField).missed(radius, steps, kTemperature).drift, energy / age);
+    expectTightUpperBound(BufferModel(system, system.state, kReactionField).missed(radius, steps, kTemperature).drift,
+                          energy / age);
   }
 }
 
@@ -134,7 +135,7 @@ TEST(Buffer, PressureBoundsACountOfMissedVirial) {
   Flights flights(true);
   double sum = 0;
   for (int age = 1; age < kSteps; ++age) sum += flights.missedSum(kRadius, age * system.parameters.timeStep, virial);
-  expectTightUpperBound(BufferModel(system, kNoCoulomb).missed(kRadius, kSteps, kTemperature).pressure,
+  expectTightUpperBound(BufferModel(system, system.state, kNoCoulomb).missed(kRadius, kSteps, kTemperature).pressure,
                         sum / kSteps * kDensity / 3 * kBarPerEnergyDensity);
 }
 
@@ -155,7 +156,7 @@ TEST(Buffer, SwitchedDispersionBoundsACountOfMissedEnergy) {
   system.parameters.lennardJones.switchRadius = 0.7;
   const auto drift = [&](Modifier modifier) {
     system.parameters.lennardJones.modifier = modifier;
-    return BufferModel(system, kNoCoulomb).missed(1, 6, kTemperature).drift;
+    return BufferModel(system, system.state, kNoCoulomb).missed(1, 6, kTemperature).drift;
   };
   expectTightUpperBound(drift(Modifier::kPotentialSwitch), Flights(true).missedSum(1, 0.01, potentialSwitch) / 0.01);
   expectTightUpperBound(drift(Modifier::kForceSwitch), Flights(true).missedSum(1, 0.01, forceSwitch) / 0.01);
@@ -163,7 +164,7 @@ TEST(Buffer, SwitchedDispersionBoundsACountOfMissedEnergy) {
 
 TEST(Buffer, RadiusUsesUpTheTighterTolerance) {
   System system = diatomics(true);
-  const BufferModel charged(system, kReactionField);
+  const BufferModel charged(system, system.state, kReactionField);
   for (const double share : {1.0, 0.1}) {
     const MissedPairs error = charged.missed(charged.radius(40, kTemperature, share), 40, kTemperature);
     EXPECT_NEAR(error.drift, 0.005 * share, 1e-6);
@@ -172,7 +173,7 @@ TEST(Buffer, RadiusUsesUpTheTighterTolerance) {
   system.parameters.pairList.driftTolerance = 100;
   for (const auto& [given, expected] : {std::pair{-1.0, 0.5}, std::pair{0.1, 0.1}}) {
     system.parameters.pairList.pressureTolerance = given;
-    const BufferModel neutral(system, kNoCoulomb);
+    const BufferModel neutral(system, system.state, kNoCoulomb);
     EXPECT_NEAR(neutral.missed(neutral.radius(40, kTemperature), 40, kTemperature).pressure, expected, 1e-4);
   }
 }
@@ -180,7 +181,7 @@ TEST(Buffer, RadiusUsesUpTheTighterTolerance) {
 TEST(Buffer, GrowsWithAgeAndTemperatureFromTheLongerCutoff) {
   System system = diatomics(true);
   system.parameters.electrostatics.cutoff = 1.2;
-  const BufferModel model(system, kReactionField);
+  const BufferModel model(system, system.state, kReactionField);
   EXPECT_EQ(model.radius(1, kTemperature), 1.2);
   EXPECT_EQ(model.radius(100, 0), 1.2);
   for (int steps = 5; steps < 300; steps += 7) {
@@ -192,7 +193,7 @@ TEST(Buffer, GrowsWithAgeAndTemperatureFromTheLongerCutoff) {
 TEST(Buffer, WithoutAToleranceMatchesTheGivenList) {
   System system = diatomics(true);
   system.parameters.pairList = {.interval = 20, .radius = 1.06, .driftTolerance = -1};
-  const BufferModel model(system, kReactionField);
+  const BufferModel model(system, system.state, kReactionField);
   EXPECT_NEAR(model.radius(20, kTemperature), 1.06, 1e-6);
   EXPECT_LT(model.radius(10, kTemperature), 1.05);
   EXPECT_GT(model.radius(40, kTemperature), 1.1);
@@ -200,7 +201,7 @@ TEST(Buffer, WithoutAToleranceMatchesTheGivenList) {
 
 TEST(Buffer, EmptySpaceAndTheChoiceOfImagesLeaveTheDensity) {
   System system = diatomics(true);
-  const auto density = [&] { return BufferModel(system, kReactionField).density(); };
+  const auto density = [&] { return BufferModel(system, system.state, kReactionField).density(); };
   EXPECT_DOUBLE_EQ(density(), kDensity);
   system.state.box[2] = {2, 2, 4};
   for (AtomVector& position : system.state.positions) position[2] -= 12;
@@ -213,7 +214,9 @@ TEST(Buffer, EmptySpaceAndTheChoiceOfImagesLeaveTheDensity) {
 }
 
 TEST(Buffer, VirtualSitesMoveWithTheirAtomsAndStateBCounts) {
-  const auto radius = [](const System& system) { return BufferModel(system, kReactionField).radius(20, kTemperature); };
+  const auto radius = [](const System& system) {
+    return BufferModel(system, system.state, kReactionField).radius(20, kTemperature);
+  };
   System heavy = diatomics(false);
   Atom& second = heavy.topology.moleculeTypes[0].atoms[1];
   second.mass = second.massB = 16;

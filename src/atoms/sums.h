@@ -1,0 +1,87 @@
+// All sums over atoms are integers, so that they do not depend on the order of their terms.
+#pragma once
+
+#include "atoms/layout.h"
+
+BEGIN_KERNELS
+
+/// Forces count in 2^-12 kJ/mol/nm. Component c of a slot is element c * stride + slot, of 32 bits or, if the run
+/// has met forces too large for that, of 64.
+STRUCT(ForceLayout) { int stride, wide; };
+#define FORCE_UNITS 4096.0F
+
+/// Addends are kept to an eighth of what a narrow sum holds, so that one that wraps around is far out of bounds.
+DEVICE void checkForceUnits(float magnitude, GLOBAL int* status) {
+  if (!(magnitude < 0x1p28F)) atomicMaxInt(status + kNeededWideForces, magnitude < 0x1p56F ? 1 : 2);
+}
+
+DEVICE void addForceUnits(GLOBAL int* forces, ForceLayout layout, int index, int64 units) {
+  if (layout.wide) {
+    atomicAddLong((GLOBAL int64*)forces + index, units);
+  } else {
+    atomicAddInt(forces + index, (int)units);
+  }
+}
+
+DEVICE void addForce(GLOBAL int* forces, ForceLayout layout, int slot, float3 force, GLOBAL int* status) {
+  const float3 units = FORCE_UNITS * force;
+  checkForceUnits(fabs(units.x) + fabs(units.y) + fabs(units.z), status);
+  addForceUnits(forces, layout, slot, layout.wide ? roundToLong(units.x) : roundToInt(units.x));
+  addForceUnits(forces, layout, slot + layout.stride, layout.wide ? roundToLong(units.y) : roundToInt(units.y));
+  addForceUnits(forces, layout, slot + 2 * layout.stride, layout.wide ? roundToLong(units.z) : roundToInt(units.z));
+}
+
+DEVICE float3 readForce(GLOBAL const int* forces, ForceLayout layout, int slot) {
+  const int y = slot + layout.stride, z = y + layout.stride;
+  GLOBAL const int64* wide = (GLOBAL const int64*)forces;
+  const float3 units = layout.wide ? vec3((float)wide[slot], (float)wide[y], (float)wide[z])
+                                   : vec3((float)forces[slot], (float)forces[y], (float)forces[z]);
+  return (1 / FORCE_UNITS) * units;
+}
+
+DEVICE void clearForce(GLOBAL int* forces, ForceLayout layout, int slot) {
+  UNROLL for (int c = 0; c < 3; ++c) {
+    if (layout.wide) {
+      ((GLOBAL int64*)forces)[slot + c * layout.stride] = 0;
+    } else {
+      forces[slot + c * layout.stride] = 0;
+    }
+  }
+}
+
+/// The scalar sums of one step, in units of 2^-20. A tensor takes six, in the order of Triangle.
+enum {
+  kSumVirial = 0,  ///< -(sum of r F) / 2
+  kSumCoulomb = 6,
+  kSumLennardJones,
+  kSumMesh,
+  kSumPairCoulomb,
+  kSumConstraintError,  ///< Squared relative errors, in parts per million.
+  kSumKinetic,
+  kSumListed = kSumKinetic + 6,  ///< One for each Term.
+  kSumGroups = kSumListed + 47,  ///< The kinetic energy of each temperature group, then the momentum of each
+                                 ///< centre-of-mass group.
+  kSumCapacity = kSumGroups + 4 * 256,
+  kSumStripes = 64
+};
+#define SUM_UNITS 0x1p20F
+
+DEVICE void addSum(GLOBAL int64* sums, int item, int which, float value) {
+  const int index = stripedIndex(stripeOf(item) & (kSumStripes - 1), kSumStripes, which, kSumCapacity);
+  atomicAddLong(sums + index, roundToLong(value * SUM_UNITS));
+}
+
+/// t + scale a b^T, lower half.
+DEVICE Triangle addProduct(Triangle t, float scale, float3 a, float3 b) {
+  const float3 s = scale * a;
+  const Triangle sum = {mulAdd(s.x, b.x, t.xx), mulAdd(s.y, b.x, t.yx), mulAdd(s.y, b.y, t.yy),
+                        mulAdd(s.z, b.x, t.zx), mulAdd(s.z, b.y, t.zy), mulAdd(s.z, b.z, t.zz)};
+  return sum;
+}
+
+DEVICE void addTensorSum(GLOBAL int64* sums, int item, int first, Triangle t) {
+  const float values[6] = {t.xx, t.yx, t.yy, t.zx, t.zy, t.zz};
+  UNROLL for (int k = 0; k < 6; ++k) addSum(sums, item, first + k, values[k]);
+}
+
+END_KERNELS

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "atoms/atoms.hpp"
+#include "bonded/bonded.kernel.h"
+
+namespace brisk {
+
+/// Bonds, angles, dihedrals and listed pairs.
+class BondedForces {
+ public:
+  BondedForces(Device& device, Atoms& atoms, const System& system);
+
+  [[nodiscard]] bool empty() const { return count_ == 0; }
+  /// To be queued after every sort.
+  void followSort();
+  /// Uses the bonded queue.
+  void enqueue(bool measure);
+
+ private:
+  Device& device_;
+  Atoms& atoms_;
+  int count_ = 0;
+  Buffer<kernels::int4> members_, slots_;
+  Buffer<kernels::Interaction> interactions_;
+  Buffer<kernels::float4> parameters_;
+  BRISK_KERNEL("bonded/bonded.kernel.h", findBondedSlots);
+  BRISK_KERNEL("bonded/bonded.kernel.h", bondedForces);
+};
+
+}  // namespace brisk

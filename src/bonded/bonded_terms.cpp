@@ -1,0 +1,154 @@
+#include "bonded/bonded_terms.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numbers>
+
+#include "atoms/atoms.hpp"
+#include "model/error.hpp"
+
+namespace brisk {
+namespace {
+
+using Values = TermParameters::Values;
+using Numbers = std::vector<double>;
+
+constexpr double kDegree = std::numbers::pi / 180;
+static_assert(static_cast<int>(Term::kConstraint) <= kernels::kSumGroups - kernels::kSumListed);
+
+/// What a conversion may need besides the parameters.
+struct Context {
+  double charges;  ///< The product of the scaled charges of the first two atoms.
+  double pairChargeScale;
+};
+
+Numbers periodicSeries(const Values& p, const Context& /*context*/) {
+  constexpr int kMostMultiplicity = 64;
+  const double phase = std::copysign(1.0, p[2]) * p[0] * kDegree;
+  if (std::abs(p[2]) > kMostMultiplicity) throw Error("A dihedral has a multiplicity above {}.", kMostMultiplicity);
+  const auto n = static_cast<std::size_t>(std::abs(p[2]));
+  Numbers series(2 * n + 2);
+  series[0] = p[1];
+  series[2 * n] += p[1] * std::cos(phase);
+  if (n > 0) series[2 * n + 1] = p[1] * std::sin(phase);
+  return series;
+}
+
+/// The powers of cos(phi - 180) as multiple angles.
+Numbers cosinePowerSeries(const Values& c, const Context& /*context*/) {
+  return {c[0] + c[2] / 2 + 3 * c[4] / 8,
+          0,
+          -(c[1] + 3 * c[3] / 4 + 5 * c[5] / 8),
+          0,
+          (c[2] + c[4]) / 2,
+          0,
+          -(c[3] / 4 + 5 * c[5] / 16),
+          0,
+          c[4] / 8,
+          0,
+          -c[5] / 16,
+          0};
+}
+
+Numbers lengthAndConstant(const Values& p, const Context& /*context*/) { return {p[0], p[1]}; }
+
+/// How a term maps onto one of the kernel's formulas.
+struct Rule {
+  Term term;
+  int formula;
+  Numbers (*convert)(const Values&, const Context&);
+};
+
+constexpr std::array kRules{
+    Rule{Term::kBond, kernels::kHarmonicBond, lengthAndConstant},
+    Rule{Term::kHarmonicPotential, kernels::kHarmonicBond, lengthAndConstant},
+    Rule{Term::kAngle, kernels::kHarmonicAngle,
+         [](const Values& p, const Context&) { return Numbers{p[0] * kDegree, p[1]}; }},
+    Rule{Term::kProperDihedral, kernels::kFourierDihedral, periodicSeries},
+    Rule{Term::kPeriodicImproper, kernels::kFourierDihedral, periodicSeries},
+    Rule{Term::kRyckaertBellemans, kernels::kFourierDihedral, cosinePowerSeries},
+    Rule{Term::kFourierDihedral, kernels::kFourierDihedral, cosinePowerSeries},
+    Rule{Term::kImproperDihedral, kernels::kHarmonicDihedral,
+         [](const Values& p, const Context&) {
+           return Numbers{std::cos(p[0] * kDegree), std::sin(p[0] * kDegree), p[1]};
+         }},
+    Rule{Term::kPair, kernels::kListedPair,
+         [](const Values& p, const Context& c) { return Numbers{p[0], p[1], c.charges * c.pairChargeScale}; }},
+};
+
+/// Converts lists of interactions, storing equal parameters once.
+class Converter {
+ public:
+  Converter(const System& system, BondedTerms& terms)
+      : topology_(system.topology), scale_(chargeScale(system.parameters.electrostatics)), terms_(terms) {}
+
+  /// Appends a list once for each of `copies` molecules, which are `stride` atoms apart.
+  template <class ChargeOf>
+  void append(const Rule& rule, const InteractionList& list, int firstAtom, int copies, int stride, ChargeOf chargeOf) {
+    std::vector<std::pair<std::span<const int>, int>> converted;
+    for (std::size_t i = 0; i < list.size();) {
+      const std::span<const int> atoms = list.atomsOf(i);
+      const Context context{chargeOf(atoms[0]) * chargeOf(atoms[1]) * scale_ * scale_, topology_.pairChargeScale};
+      const auto next = [&] { return rule.convert(topology_.termParameters[list.parameters[i++]].a, context); };
+      Numbers numbers = next();
+      if (rule.formula == kernels::kFourierDihedral) {
+        // The terms of one dihedral become one series.
+        while (i < list.size() && std::ranges::equal(list.atomsOf(i), atoms)) {
+          const Numbers more = next();
+          numbers.resize(std::max(numbers.size(), more.size()));
+          for (std::size_t k = 0; k < more.size(); ++k) numbers[k] += more[k];
+        }
+        if (std::ranges::all_of(numbers, [](double number) { return number == 0; })) continue;
+        numbers[1] = static_cast<double>(numbers.size()) / 2 - 1;
+      }
+      converted.emplace_back(atoms, store(std::move(numbers)));
+    }
+    for (int copy = 0; copy < copies; ++copy) {
+      for (const auto& [atoms, parameters] : converted) {
+        std::array global{-1, -1, -1, -1};
+        for (std::size_t k = 0; k < atoms.size(); ++k) global.at(k) = firstAtom + copy * stride + atoms[k];
+        terms_.atoms.push_back({global[0], global[1], global[2], global[3]});
+        terms_.interactions.push_back(
+            {static_cast<kernels::ushort>(rule.formula), static_cast<kernels::ushort>(rule.term), parameters});
+      }
+    }
+  }
+
+ private:
+  int store(Numbers numbers) {
+    numbers.resize((numbers.size() + 3) / 4 * 4);
+    const auto [entry, isNew] = known_.try_emplace(numbers, terms_.parameters.size());
+    for (std::size_t k = 0; isNew && k < numbers.size(); k += 4) {
+      terms_.parameters.push_back(kernels::vec4(numbers[k], numbers[k + 1], numbers[k + 2], numbers[k + 3]));
+    }
+    return entry->second;
+  }
+
+  const Topology& topology_;
+  double scale_;
+  BondedTerms& terms_;
+  std::map<Numbers, int> known_;
+};
+
+}  // namespace
+
+bool isSupportedBondedTerm(Term term) {
+  return term == Term::kConnection || std::ranges::find(kRules, term, &Rule::term) != kRules.end();
+}
+
+BondedTerms::BondedTerms(const System& system) {
+  const Topology& topology = system.topology;
+  Converter converter(system, *this);
+  for (const Rule& rule : kRules) {
+    for (const MoleculeBlock& block : topology.blocks) {
+      const MoleculeType& type = topology.typeOf(block);
+      converter.append(rule, type.interactions[rule.term], block.firstAtom, block.moleculeCount, type.atomCount(),
+                       [&](int atom) { return type.atoms[atom].charge; });
+    }
+    converter.append(rule, topology.intermolecular[rule.term], 0, 1, 0,
+                     [&](int atom) { return topology.atom(atom).charge; });
+  }
+}
+
+}  // namespace brisk

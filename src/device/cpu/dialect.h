@@ -1,0 +1,88 @@
+// The kernel dialect as host C++. See device/dialect.h.
+#pragma once
+
+#include <omp.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
+#define DEVICE_CODE 0
+#define BEGIN_KERNELS namespace brisk::kernels {
+#define END_KERNELS }
+#define DEVICE [[gnu::always_inline]] inline
+#define GLOBAL
+#define RESTRICT __restrict__
+#define UNROLL _Pragma("GCC unroll 16")
+#define STRUCT(name) struct name
+#define WIDE_STRUCT(name) struct alignas(16) name
+#define ITEM_KERNEL(name, ...) [[gnu::always_inline]] inline void name(const int item, __VA_ARGS__)
+#define BEGIN_ITEM static_cast<void>(item)
+#define GROUP_KERNEL(name, ...) void name(int group, __VA_ARGS__)
+
+BEGIN_KERNELS
+
+// NOLINTBEGIN(readability-identifier-naming): these names are OpenCL's.
+using uchar = std::uint8_t;
+using ushort = std::uint16_t;
+using uint = std::uint32_t;
+using int64 = std::int64_t;
+using uint64 = std::uint64_t;
+struct alignas(8) float2 {
+  float x, y;
+};
+struct float3 {
+  float x, y, z;
+};
+struct alignas(16) float4 {
+  float x, y, z, w;
+};
+struct alignas(16) int4 {
+  int x, y, z, w;
+};
+// NOLINTEND(readability-identifier-naming)
+
+using std::atan2, std::cos, std::exp, std::fabs, std::floor, std::log, std::max, std::min, std::sin, std::sqrt;
+
+DEVICE float mulAdd(float a, float b, float c) { return a * b + c; }
+DEVICE float lesser(float a, float b) { return a < b ? a : b; }
+DEVICE float greater(float a, float b) { return a > b ? a : b; }
+DEVICE float inverseRoot(float x) { return 1.0F / std::sqrt(x); }
+DEVICE float reciprocal(float x) { return 1.0F / x; }
+DEVICE int floatBits(float x) { return std::bit_cast<int>(x); }
+DEVICE float bitsFloat(int x) { return std::bit_cast<float>(x); }
+DEVICE int bitCount(uint64 x) { return std::popcount(x); }
+/// To the nearest integer. The result is unspecified, but not undefined, if it does not fit.
+DEVICE int64 roundToLong(float x) {
+#if defined(__x86_64__)
+  return _mm_cvtss_si64(_mm_set_ss(x));
+#else
+  return std::llrint(x);
+#endif
+}
+DEVICE int roundToInt(float x) { return static_cast<int>(roundToLong(x)); }
+
+// Atomic operations return the earlier value, and wrap around.
+DEVICE int atomicAddInt(int* to, int x) { return std::atomic_ref(*to).fetch_add(x, std::memory_order_relaxed); }
+DEVICE void atomicAddLong(int64* to, int64 x) { std::atomic_ref(*to).fetch_add(x, std::memory_order_relaxed); }
+DEVICE void atomicOrBits(uint* to, uint x) { std::atomic_ref(*to).fetch_or(x, std::memory_order_relaxed); }
+DEVICE void atomicMaxInt(int* to, int x) {
+  const std::atomic_ref target(*to);
+  int seen = target.load(std::memory_order_relaxed);
+  while (seen < x && !target.compare_exchange_weak(seen, x, std::memory_order_relaxed)) {
+  }
+}
+
+/// Sums that all items add to are kept in several stripes. Here a thread keeps to one, in cache lines of its own.
+DEVICE int stripeOf(int /*item*/) { return omp_get_thread_num(); }
+DEVICE int stripedIndex(int stripe, int /*stripes*/, int value, int values) { return stripe * values + value; }
+
+END_KERNELS
+
+#include "device/vector_operators.h"

@@ -1,0 +1,238 @@
+#include <map>
+#include <optional>
+
+#include "device/backends.hpp"
+#include "device/cuda/cuda_libraries.hpp"
+#include "device/kernel_source.hpp"
+
+namespace brisk {
+namespace {
+
+using cuda::Driver;
+
+/// Owns a driver object.
+struct Destroy {
+  const cuda::Function<void*>* function;
+  void operator()(void* handle) const noexcept { function->attempt(handle); }
+};
+using Owned = std::unique_ptr<void, Destroy>;
+
+template <class Create, class... Arguments>
+Owned make(const cuda::Function<void*>& destroy, const Create& create, Arguments... arguments) {
+  void* handle = nullptr;
+  create(&handle, arguments...);
+  return {handle, {&destroy}};
+}
+
+using Streams = std::array<Owned, kQueueCount>;
+void* streamOf(const Streams& streams, Queue queue) { return streams.at(static_cast<int>(queue)).get(); }
+
+class CudaKernel final : public LoadedKernel {
+ public:
+  CudaKernel(const Driver& driver, const Streams& streams, void* module, const KernelSpec& spec, std::size_t mostLocal)
+      : driver_(driver), streams_(streams), perItem_(spec.perItem), groupSize_(spec.groupSize) {
+    driver.findFunction(&function_, module, spec.name.c_str());
+    if (!perItem_) driver.setFunctionAttribute(function_, Driver::kDynamicSharedLimit, static_cast<int>(mostLocal));
+  }
+
+  void launch(Queue queue, int count, std::size_t localBytes, std::span<const Argument> arguments) override {
+    values_.clear();
+    if (perItem_) values_.push_back(&count);
+    for (const Argument& argument : arguments) values_.push_back(argument.value);
+    const int groups = perItem_ ? (count + groupSize_ - 1) / groupSize_ : count;
+    driver_.launch(function_, groups, 1, 1, groupSize_, 1, 1, localBytes, streamOf(streams_, queue), values_.data(),
+                   nullptr);
+  }
+
+ private:
+  const Driver& driver_;
+  const Streams& streams_;
+  void* function_ = nullptr;
+  bool perItem_;
+  int groupSize_;
+  std::vector<const void*> values_;
+};
+
+class CudaTransform final : public Transform {
+ public:
+  CudaTransform(const cuda::Fft& fft, void* stream, std::array<int, 3> size, void* real, void* spectrum)
+      : fft_(fft), real_(real), spectrum_(spectrum) {
+    fft.plan(&forward_, size[0], size[1], size[2], cuda::Fft::kRealToComplex);
+    fft.plan(&inverse_, size[0], size[1], size[2], cuda::Fft::kComplexToReal);
+    fft.setStream(forward_, stream);
+    fft.setStream(inverse_, stream);
+  }
+  CudaTransform(const CudaTransform&) = delete;
+  CudaTransform& operator=(const CudaTransform&) = delete;
+  ~CudaTransform() override {
+    fft_.destroy.attempt(forward_);
+    fft_.destroy.attempt(inverse_);
+  }
+
+  void forward() override { fft_.forward(forward_, real_, spectrum_); }
+  void inverse() override { fft_.inverse(inverse_, spectrum_, real_); }
+
+ private:
+  const cuda::Fft& fft_;
+  void* real_;
+  void* spectrum_;
+  int forward_ = 0;
+  int inverse_ = 0;
+};
+
+class CudaEvent final : public Event {
+ public:
+  CudaEvent(const Driver& driver, void* stream)
+      : driver_(driver), event_(make(driver.destroyEvent, driver.createEvent, 0U)) {
+    driver.recordEvent(event_.get(), stream);
+  }
+
+  [[nodiscard]] double secondsSince(const Event& earlier) const override {
+    float milliseconds = 0;
+    driver_.elapsedMilliseconds(&milliseconds, dynamic_cast<const CudaEvent&>(earlier).event_.get(), event_.get());
+    return milliseconds * 1e-3;
+  }
+
+ private:
+  const Driver& driver_;
+  Owned event_;
+};
+
+/// Makes the first visible GPU's primary context current.
+class Context {
+ public:
+  explicit Context(const Driver& driver) : driver_(driver) {
+    if (const int status = driver.init.attempt(0); status != 0) {
+      throw Error("CUDA: the driver found no usable GPU (error {}).", status);
+    }
+    driver.deviceGet(&device_, 0);
+    void* context = nullptr;
+    driver.retainContext(&context, device_);
+    driver.setContext(context);
+  }
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() { driver_.releaseContext.attempt(device_); }
+
+  [[nodiscard]] int attribute(int which) const {
+    int value = 0;
+    driver_.deviceAttribute(&value, which, device_);
+    return value;
+  }
+  [[nodiscard]] std::string name() const {
+    std::array<char, 256> text{};
+    driver_.deviceName(text.data(), text.size() - 1, device_);
+    return text.data();
+  }
+
+ private:
+  const Driver& driver_;
+  int device_ = 0;
+};
+
+class CudaDevice final : public Device {
+ public:
+  CudaDevice() {
+    info_ = {.backend = "cuda",
+             .name = context_.name(),
+             .isGpu = true,
+             .runsGroups = true,
+             .subGroupThreads = 1024,
+             .localBytes = static_cast<std::size_t>(context_.attribute(Driver::kMostSharedBytes)),
+             .computeUnits = context_.attribute(Driver::kMultiprocessorCount)};
+    // The short kernels beside the pair forces go first, because others wait for them.
+    int lowest = 0;
+    int highest = 0;
+    driver_.priorityRange(&lowest, &highest);
+    for (int queue = 0; queue < kQueueCount; ++queue) {
+      const int priority = static_cast<Queue>(queue) == Queue::kMain ? lowest : highest;
+      streams_.at(queue) = make(driver_.destroyStream, driver_.createStream, Driver::kStreamNonBlocking, priority);
+    }
+    handOver_ = make(driver_.destroyEvent, driver_.createEvent, Driver::kEventWithoutTiming);
+  }
+
+  void* allocate(std::size_t bytes) override {
+    void* handle = nullptr;
+    const int status = driver_.allocate.attempt(&handle, bytes);
+    if (status == Driver::kOutOfMemory) throw Error("The GPU has no room for another {} MB.", bytes / 1000000 + 1);
+    if (status != 0) throw Error("CUDA: an allocation gave error {}.", status);
+    driver_.fill(handle, 0, bytes, main());
+    driver_.synchronizeStream(main());
+    return handle;
+  }
+  void release(void* handle) noexcept override {
+    driver_.synchronizeContext.attempt();
+    driver_.release.attempt(handle);
+  }
+  void write(void* handle, const void* from, std::size_t bytes) override {
+    driver_.upload(handle, from, bytes, main());
+    driver_.synchronizeStream(main());
+  }
+  void read(void* handle, void* to, std::size_t bytes) override {
+    driver_.download(to, handle, bytes, main());
+    driver_.synchronizeStream(main());
+  }
+
+  std::unique_ptr<LoadedKernel> load(const KernelSpec& spec) override {
+    const std::string text = programText(spec);
+    Owned& module = modules_[text];
+    if (!module) {
+      const int architecture =
+          10 * context_.attribute(Driver::kCapabilityMajor) + context_.attribute(Driver::kCapabilityMinor);
+      module = make(driver_.unloadModule, driver_.loadModule, compiler_.compile(text, architecture).data());
+    }
+    return std::make_unique<CudaKernel>(driver_, streams_, module.get(), spec, info_.localBytes);
+  }
+  std::unique_ptr<Transform> planTransform(std::array<int, 3> size, void* real, void* spectrum) override {
+    if (!fft_) fft_.emplace();
+    return std::make_unique<CudaTransform>(*fft_, streamOf(streams_, Queue::kMesh), size, real, spectrum);
+  }
+
+  void order(Queue waiter, Queue awaited) override {
+    if (waiter == awaited) return;
+    driver_.recordEvent(handOver_.get(), streamOf(streams_, awaited));
+    driver_.awaitEvent(streamOf(streams_, waiter), handOver_.get(), 0);
+  }
+  std::unique_ptr<Event> mark(Queue queue) override {
+    return std::make_unique<CudaEvent>(driver_, streamOf(streams_, queue));
+  }
+  void finish() override { driver_.synchronizeContext(); }
+
+  // Work becomes a graph when it comes a second time: its kernels are loaded by then, and work that never repeats
+  // is not worth a graph.
+  void replay(std::string_view key, const std::function<void()>& enqueue) override {
+    constexpr std::size_t kMostGraphs = 256;
+    if (graphs_.size() > kMostGraphs) forgetReplays();
+    const auto [entry, isNew] = graphs_.try_emplace(std::string(key));
+    if (isNew) return enqueue();
+    if (!entry->second) {
+      driver_.beginCapture(main(), Driver::kCaptureRelaxed);
+      enqueue();
+      const Owned graph = make(driver_.destroyGraph, [&](void** handle) { driver_.endCapture(main(), handle); });
+      entry->second = make(driver_.destroyInstance, driver_.instantiate, graph.get(), Driver::kUseNodePriority);
+    }
+    driver_.launchGraph(entry->second.get(), main());
+  }
+  void forgetReplays() override {
+    finish();
+    graphs_.clear();
+  }
+
+ private:
+  [[nodiscard]] void* main() const { return streamOf(streams_, Queue::kMain); }
+
+  Driver driver_;
+  Context context_{driver_};
+  cuda::Compiler compiler_;
+  std::optional<cuda::Fft> fft_;
+  Streams streams_;
+  Owned handOver_;
+  std::map<std::string, Owned> modules_;  // By program text.
+  std::map<std::string, Owned> graphs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> openCudaDevice() { return std::make_unique<CudaDevice>(); }
+
+}  // namespace brisk

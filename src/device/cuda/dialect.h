@@ -1,0 +1,64 @@
+// The kernel dialect for NVRTC. See device/dialect.h.
+#pragma once
+
+#define DEVICE_CODE 1
+#define BEGIN_KERNELS
+#define END_KERNELS
+#define DEVICE static __device__ __forceinline__
+#define GLOBAL
+#define LOCAL
+#define RESTRICT __restrict__
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+#define UNROLL_BY_4 _Pragma("unroll 4")
+#define STRUCT(name) struct name
+#define WIDE_STRUCT(name) struct alignas(16) name
+#define ITEM_KERNEL(name, ...) \
+  extern "C" __global__ __launch_bounds__(GROUP_SIZE) void name(const int itemCount, __VA_ARGS__)
+#define BEGIN_ITEM                                        \
+  const int item = blockIdx.x * GROUP_SIZE + threadIdx.x; \
+  if (item >= itemCount) return
+#define GROUP_KERNEL(name, ...) \
+  extern "C" __global__ __launch_bounds__(GROUP_SIZE, GROUPS_PER_UNIT) void name(__VA_ARGS__)
+#define BEGIN_GROUP                       \
+  extern __shared__ float4 localMemory[]; \
+  const int group = blockIdx.x;           \
+  const int thread = threadIdx.x;         \
+  const SubGroup subGroup = {}
+
+using uchar = unsigned char;
+using ushort = unsigned short;
+using uint = unsigned int;
+using int64 = long long;
+using uint64 = unsigned long long;
+struct SubGroup {};
+
+DEVICE float mulAdd(float a, float b, float c) { return fmaf(a, b, c); }
+DEVICE float lesser(float a, float b) { return fminf(a, b); }
+DEVICE float greater(float a, float b) { return fmaxf(a, b); }
+DEVICE float inverseRoot(float x) { return rsqrtf(x); }
+DEVICE float reciprocal(float x) { return __fdividef(1.0F, x); }
+DEVICE int floatBits(float x) { return __float_as_int(x); }
+DEVICE float bitsFloat(int x) { return __int_as_float(x); }
+DEVICE int bitCount(uint64 x) { return __popcll(x); }
+DEVICE int64 roundToLong(float x) { return __float2ll_rn(x); }
+DEVICE int roundToInt(float x) { return __float2int_rn(x); }
+
+DEVICE int atomicAddInt(int* to, int x) { return atomicAdd(to, x); }
+DEVICE void atomicAddLong(int64* to, int64 x) { atomicAdd((uint64*)to, (uint64)x); }
+DEVICE void atomicOrBits(uint* to, uint x) { atomicOr(to, x); }
+DEVICE void atomicMaxInt(int* to, int x) { atomicMax(to, x); }
+DEVICE int localAddInt(int* to, int x) { return atomicAdd(to, x); }
+DEVICE void localAddLong(int64* to, int64 x) { atomicAddLong(to, x); }
+DEVICE void localMaxInt(int* to, int x) { atomicMax(to, x); }
+
+DEVICE int stripeOf(int item) { return item; }
+DEVICE int stripedIndex(int stripe, int stripes, int value, int /*values*/) { return value * stripes + stripe; }
+
+DEVICE void groupBarrier() { __syncthreads(); }
+DEVICE void subGroupBarrier(SubGroup) { __syncwarp(); }
+DEVICE float exchange(SubGroup, float x, int laneMask) { return __shfl_xor_sync(~0U, x, laneMask); }
+DEVICE uint vote(SubGroup, bool yes) { return __ballot_sync(~0U, yes); }
+DEVICE int voteCount(uint votes) { return __popc(votes); }
+
+#include "device/vector_operators.h"

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace brisk {
+
+/// Work on one queue runs in order; different queues may overlap. Transfers use the main queue.
+enum class Queue : std::uint8_t { kMain, kMesh, kBonded };
+inline constexpr int kQueueCount = 3;
+
+struct DeviceInfo {
+  std::string backend;
+  std::string name;
+  bool isGpu = false;
+  /// Whether group kernels run as written. Otherwise their host forms run.
+  bool runsGroups = false;
+  /// The largest work-group in which a kernel may use sub-groups.
+  int subGroupThreads = 0;
+  std::size_t localBytes = 0;  ///< The most local memory that one work-group can have.
+  int computeUnits = 1;
+};
+
+/// Points to one kernel argument. For a buffer, the value is its handle.
+struct Argument {
+  const void* value = nullptr;
+  std::size_t size = 0;
+};
+
+/// Runs items or groups [begin, end) of a kernel on the calling thread.
+using HostForm = void (*)(int begin, int end, const Argument* arguments);
+
+/// One flavour of one kernel.
+struct KernelSpec {
+  std::string file;  ///< Relative to src/.
+  std::string name;
+  HostForm hostForm = nullptr;
+  bool perItem = true;
+  int groupSize = 128;
+  int groupsPerUnit = 1;  ///< Limits registers so that this many groups fit a compute unit.
+  std::vector<std::pair<std::string, int>> constants;
+};
+
+class LoadedKernel {
+ public:
+  virtual ~LoadedKernel() = default;
+  /// `count` is the number of items or of groups.
+  virtual void launch(Queue queue, int count, std::size_t localBytes, std::span<const Argument> arguments) = 0;
+};
+
+/// An unnormalised 3D Fourier transform between real values [x][y][z] and complex ones [x][y][z / 2 + 1], on the
+/// mesh queue. The inverse overwrites its input.
+class Transform {
+ public:
+  virtual ~Transform() = default;
+  virtual void forward() = 0;
+  virtual void inverse() = 0;
+};
+
+/// A moment in a queue's work.
+class Event {
+ public:
+  virtual ~Event() = default;
+  /// Both events must have passed.
+  [[nodiscard]] virtual double secondsSince(const Event& earlier) const = 0;
+};
+
+/// All that a backend provides. It must outlive whatever it made.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  [[nodiscard]] const DeviceInfo& info() const { return info_; }
+
+  /// Returns a handle to zeroed memory.
+  [[nodiscard]] virtual void* allocate(std::size_t bytes) = 0;
+  virtual void release(void* handle) noexcept = 0;
+  /// These two wait until the transfer is done.
+  virtual void write(void* handle, const void* from, std::size_t bytes) = 0;
+  virtual void read(void* handle, void* to, std::size_t bytes) = 0;
+
+  [[nodiscard]] virtual std::unique_ptr<LoadedKernel> load(const KernelSpec& spec) = 0;
+  [[nodiscard]] virtual std::unique_ptr<Transform> planTransform(std::array<int, 3> size, void* real,
+                                                                 void* spectrum) = 0;
+
+  /// Later work on `waiter` starts after the work now on `awaited`.
+  virtual void order(Queue waiter, Queue awaited) = 0;
+  [[nodiscard]] virtual std::unique_ptr<Event> mark(Queue queue) = 0;
+  /// Waits for all queues.
+  virtual void finish() = 0;
+
+  /// Has the effect of calling `enqueue`, which must queue the same work whenever the key is the same, make no
+  /// transfer, and leave all queues joined to the main one. A backend may record that work and submit it as a whole.
+  virtual void replay(std::string_view /*key*/, const std::function<void()>& enqueue) { enqueue(); }
+  /// To be called when keys change their meaning.
+  virtual void forgetReplays() {}
+
+ protected:
+  DeviceInfo info_;  // NOLINT(misc-non-private-member-variables-in-classes)
+};
+
+struct DeviceRequest {
+  enum class Kind : std::uint8_t { kAny, kCpu, kGpu };
+  Kind kind = Kind::kAny;
+  std::string backend;  ///< "cpu", "cuda", "opencl", or empty for the best.
+  int threads = 0;      ///< Of the CPU backend; 0 leaves the choice to OpenMP.
+};
+
+/// Throws an Error with every backend's reason if nothing fits.
+[[nodiscard]] std::unique_ptr<Device> openDevice(const DeviceRequest& request);
+
+}  // namespace brisk
+// TUNING
+#include <cstdlib>
+namespace brisk {
+inline int tune(const char* name, int value) {
+  const char* text = std::getenv((std::string("BRISK_") + name).c_str());
+  return text ? std::atoi(text) : value;
+}
+}  // namespace brisk

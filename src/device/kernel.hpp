@@ -1,0 +1,106 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include "device/buffer.hpp"
+#include "device/device.hpp"
+
+namespace brisk {
+namespace detail {
+
+/// What the host passes for a kernel parameter: a value for a value, a Buffer for a pointer.
+template <class Parameter>
+class Passed {
+ public:
+  Passed(const Parameter& value) : value_(value) {}  // NOLINT(google-explicit-constructor)
+  [[nodiscard]] Argument argument() const { return {&value_, sizeof value_}; }
+
+ private:
+  Parameter value_;
+};
+
+template <class Element>
+class Passed<Element*> {
+ public:
+  Passed(const Buffer<std::remove_const_t<Element>>& buffer)  // NOLINT(google-explicit-constructor)
+      : handle_(static_cast<Element*>(buffer.handle())) {}
+  [[nodiscard]] Argument argument() const { return {static_cast<const void*>(&handle_), sizeof(void*)}; }
+
+ private:
+  Element* handle_;
+};
+
+}  // namespace detail
+
+/// How a group kernel is compiled and run.
+struct GroupShape {
+  int threads = 0;
+  std::size_t localBytes = 0;
+  int groupsPerUnit = 1;
+};
+
+template <class Signature>
+class Kernel;
+
+/// A kernel, with its arguments checked against its declaration. It is compiled at its first launch.
+/// Declare one with BRISK_KERNEL.
+template <class... Parameters>
+class Kernel<void(int, Parameters...)> {
+ public:
+  Kernel(Device& device, const char* file, const char* name, HostForm form = nullptr) : device_(&device) {
+    spec_.file = file;
+    spec_.name = name;
+    spec_.hostForm = form;
+  }
+
+  template <auto Function>
+  static void hostForm(int begin, int end, const Argument* arguments) {
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      run<Function>(begin, end, *static_cast<const Parameters*>(arguments[I].value)...);
+    }(std::index_sequence_for<Parameters...>());
+  }
+
+  /// Another flavour of the same kernel.
+  [[nodiscard]] Kernel twin() const { return {*device_, spec_.file.c_str(), spec_.name.c_str(), spec_.hostForm}; }
+
+  /// Makes this a group kernel. The constants are macros in device code; a host form reads its arguments instead.
+  void configure(const GroupShape& shape, std::vector<std::pair<std::string, int>> constants = {}) {
+    spec_.perItem = false;
+    spec_.groupSize = shape.threads;
+    spec_.groupsPerUnit = shape.groupsPerUnit;
+    localBytes_ = shape.localBytes;
+    spec_.constants = std::move(constants);
+    loaded_.reset();
+  }
+
+  /// Queues `count` items or groups.
+  void operator()(Queue queue, int count, detail::Passed<Parameters>... passed) {
+    if (count == 0) return;
+    if (!loaded_) loaded_ = device_->load(spec_);
+    const std::array<Argument, sizeof...(Parameters)> arguments{passed.argument()...};
+    loaded_->launch(queue, count, localBytes_, arguments);
+  }
+
+ private:
+  template <auto Function>
+  static void run(int begin, int end, Parameters... parameters) {
+    for (int index = begin; index < end; ++index) Function(index, parameters...);
+  }
+
+  Device* device_;
+  KernelSpec spec_;
+  std::size_t localBytes_ = 0;
+  std::unique_ptr<LoadedKernel> loaded_;
+};
+
+}  // namespace brisk
+
+/// Declares the member `name_` for kernels::name from a file under src/. The class needs a `Device& device_` first.
+#define BRISK_KERNEL(file, name) \
+  Kernel<decltype(kernels::name)> name##_ { device_, file, #name, decltype(name##_)::hostForm<kernels::name> }
+/// The same for a kernel without a host form.
+#define BRISK_DEVICE_KERNEL(file, name) \
+  Kernel<decltype(kernels::name)> name##_ { device_, file, #name }

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "device/device.hpp"
+
+namespace brisk {
+
+struct EmbeddedFile {
+  std::string_view path;
+  std::string_view text;
+};
+/// Every *.h file under src/, as it was at build time.
+[[nodiscard]] std::span<const EmbeddedFile> embeddedFiles();
+
+/// The self-contained text of the program that holds a kernel: its constants, then its file with includes expanded.
+[[nodiscard]] std::string programText(const KernelSpec& spec);
+
+/// The result of `compile`, from the disk cache if an earlier run stored it under the same key. The cache is
+/// $XDG_CACHE_HOME/brisk or ~/.cache/brisk. A damaged entry is compiled again; a folder that cannot be written is left.
+[[nodiscard]] std::string cachedBinary(std::string_view key, const std::function<std::string()>& compile);
+
+}  // namespace brisk

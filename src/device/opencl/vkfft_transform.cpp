@@ -1,0 +1,68 @@
+#include "device/opencl/opencl.hpp"
+
+#define VKFFT_BACKEND 3
+#include <vkFFT.h>
+
+namespace brisk::opencl {
+namespace {
+
+class VkFftTransform final : public Transform {
+ public:
+  VkFftTransform(const Place& place, std::array<int, 3> size, cl_mem real, cl_mem spectrum)
+      : place_(place), real_(real), spectrum_(spectrum) {
+    // VkFFT's first axis is the contiguous one. It keeps pointers to what it is given.
+    const std::array<std::uint64_t, 3> axes{static_cast<std::uint64_t>(size[2]), static_cast<std::uint64_t>(size[1]),
+                                            static_cast<std::uint64_t>(size[0])};
+    VkFFTConfiguration configuration{};
+    configuration.FFTdim = 3;
+    std::uint64_t realStride = 1;
+    std::uint64_t spectrumStride = 1;
+    for (int axis = 0; axis < 3; ++axis) {
+      configuration.size[axis] = axes.at(axis);
+      configuration.inputBufferStride[axis] = realStride *= axes.at(axis);
+      configuration.bufferStride[axis] = spectrumStride *= axis == 0 ? axes[0] / 2 + 1 : axes.at(axis);
+    }
+    realBytes_ = realStride * sizeof(float);
+    spectrumBytes_ = spectrumStride * 2 * sizeof(float);
+    configuration.performR2C = 1;
+    configuration.useLUT = 1;
+    configuration.isInputFormatted = 1;
+    configuration.inverseReturnToInputBuffer = 1;
+    configuration.inputBuffer = &real_;
+    configuration.inputBufferSize = &realBytes_;
+    configuration.buffer = &spectrum_;
+    configuration.bufferSize = &spectrumBytes_;
+    configuration.platform = &place_.platform;
+    configuration.device = &place_.device;
+    configuration.context = &place_.context;
+    check(initializeVkFFT(&application_, configuration), "planning a transform with VkFFT");
+  }
+  VkFftTransform(const VkFftTransform&) = delete;
+  VkFftTransform& operator=(const VkFftTransform&) = delete;
+  ~VkFftTransform() override { deleteVkFFT(&application_); }
+
+  void forward() override { run(-1); }
+  void inverse() override { run(1); }
+
+ private:
+  void run(int direction) {
+    VkFFTLaunchParams launch{};
+    launch.commandQueue = &place_.queue;
+    check(VkFFTAppend(&application_, direction, &launch), "a transform with VkFFT");
+  }
+
+  Place place_;
+  cl_mem real_;
+  cl_mem spectrum_;
+  std::uint64_t realBytes_ = 0;
+  std::uint64_t spectrumBytes_ = 0;
+  VkFFTApplication application_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Transform> planVkFft(const Place& place, std::array<int, 3> size, cl_mem real, cl_mem spectrum) {
+  return std::make_unique<VkFftTransform>(place, size, real, spectrum);
+}
+
+}  // namespace brisk::opencl

@@ -1,0 +1,82 @@
+#include "engine/force_field.hpp"
+
+#include <fmt/core.h>
+
+#include "physics/pair_potential.hpp"
+
+namespace brisk {
+
+ForceField::ForceField(Device& device, Atoms& atoms, const System& system, bool tuneMesh, StageTimers& timers)
+    : device_(device),
+      atoms_(atoms),
+      system_(system),
+      tuneMesh_(tuneMesh),
+      timers_(timers),
+      lists_(device, system.topology, atoms),
+      bonded_(device, atoms, system) {}
+
+void ForceField::plan(const State& state, double temperature) {
+  const RunParameters& parameters = system_.parameters;
+  std::optional<Split> split;
+  if (parameters.electrostatics.method == CoulombMethod::kPme) {
+    mesh_.reset();
+    meshPlan_ = tuneMesh_ ? chooseMeshPlan(device_, atoms_, system_, state.box) : givenMeshPlan(parameters);
+    mesh_.emplace(device_, atoms_, system_, *meshPlan_);
+    split = meshPlan_->split;
+  }
+  const kernels::PairModel model = makePairModel(parameters, split);
+  const BufferModel buffer(system_, state, coulombAtCutoff(model));
+  listPlan_ = planLists(device_.info(), buffer, atoms_.count(), state.box, temperature);
+  lists_.plan(listPlan_.outerRadius, listPlan_.innerRadius);
+  pairs_.emplace(device_, atoms_, lists_, model);
+  pairs_->plan();
+}
+
+bool ForceField::adapt(std::span<const int> status) {
+  int& wide = atoms_.slots().forceLayout.wide;
+  const bool widen = status[kernels::kNeededWideForces] != 0 && wide == 0;
+  if (widen) wide = 1;
+  if (!lists_.grow(status) && !widen) return false;
+  pairs_->plan();
+  return true;
+}
+
+bool ForceField::narrowForces() {
+  if (std::exchange(atoms_.slots().forceLayout.wide, 0) == 0) return false;
+  pairs_->plan();
+  return true;
+}
+
+void ForceField::search() {
+  timers_.time("Sort", Queue::kMain, [&] { atoms_.sort(); });
+  timers_.time("Search", Queue::kMain, [&] {
+    lists_.search();
+    bonded_.followSort();
+  });
+}
+
+void ForceField::enqueue(const ForceWork& work) {
+  if (mesh_) device_.order(Queue::kMesh, Queue::kMain);
+  if (!bonded_.empty()) device_.order(Queue::kBonded, Queue::kMain);
+  if (mesh_ && !(tune("SKIP", 0) & 1)) mesh_->enqueue(work.newBox, work.measure, timers_);
+  if (!(tune("SKIP", 0) & 2))
+    timers_.time(work.measure ? "Pair forces, energies"
+                 : work.prune ? "Pair forces, prune"
+                              : "Pair forces",
+                 Queue::kMain, [&] { pairs_->enqueue(work.prune, work.measure); });
+  if (!bonded_.empty()) {
+    timers_.time("Bonded", Queue::kBonded, [&] { bonded_.enqueue(work.measure); });
+    device_.order(Queue::kMain, Queue::kBonded);
+  }
+  if (mesh_) device_.order(Queue::kMain, Queue::kMesh);
+}
+
+std::string ForceField::describe() const {
+  const kernels::ListShape& shape = lists_.arrays().shape;
+  std::string text = fmt::format("Pair lists: {}; {} tiles of up to {} atoms.", listPlan_.describe(),
+                                 lists_.arrays().tileCount, shape.stage);
+  if (meshPlan_) text += fmt::format("\nPME: {}.", meshPlan_->describe());
+  return text;
+}
+
+}  // namespace brisk

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "bonded/bonded_forces.hpp"
+#include "mesh/mesh_forces.hpp"
+#include "pairs/list_plan.hpp"
+#include "pairs/pair_forces.hpp"
+
+namespace brisk {
+
+/// What the force terms do at one step besides adding forces.
+struct ForceWork {
+  bool prune = false;
+  bool newBox = false;
+  bool measure = false;  ///< Sum energies and the virial.
+};
+
+/// All force terms, their plans, and the order and queues in which they run.
+class ForceField {
+ public:
+  /// With `tuneMesh`, the split and the mesh are chosen for speed; otherwise they are the input's.
+  ForceField(Device& device, Atoms& atoms, const System& system, bool tuneMesh, StageTimers& timers);
+
+  /// Plans for the atoms as they are now sorted, whose state this is. Lists hold up to this temperature.
+  void plan(const State& state, double temperature);
+  /// Makes room for all that a status reports. Returns whether the steps since it was cleared must be redone.
+  bool adapt(std::span<const int> status);
+  /// Returns to 32-bit force sums, and says whether that is a change. The forces must be clear.
+  bool narrowForces();
+
+  /// Queues a sort and a search. The next forces must prune.
+  void search();
+  /// Queues the forces, and joins all queues to the main one.
+  void enqueue(const ForceWork& work);
+
+  [[nodiscard]] const ListPlan& listPlan() const { return listPlan_; }
+  [[nodiscard]] const PairLists& lists() const { return lists_; }
+  [[nodiscard]] std::string describe() const;
+
+ private:
+  Device& device_;
+  Atoms& atoms_;
+  const System& system_;
+  bool tuneMesh_;
+  StageTimers& timers_;
+  ListPlan listPlan_;
+  std::optional<MeshPlan> meshPlan_;
+  PairLists lists_;
+  BondedForces bonded_;
+  std::optional<PairForces> pairs_;
+  std::optional<MeshForces> mesh_;
+};
+
+}  // namespace brisk

@@ -1,0 +1,124 @@
+#include "engine/support.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "bonded/bonded_terms.hpp"
+#include "model/error.hpp"
+#include "motion/units.hpp"
+#include "pairs/list_layout.h"
+#include "physics/spline.h"
+
+namespace brisk {
+namespace {
+
+/// Slots outnumber atoms, and a stage entry has 26 bits for one.
+constexpr int kMostAtoms = 50'000'000;
+constexpr int kMostTypes = 4096;
+constexpr double kMostMeshPoints = 1e9;
+
+class Refusals {
+ public:
+  void add(bool unsupported, std::string_view what) {
+    if (unsupported) names_.emplace_back(what);
+  }
+  template <class Choice>
+  void allow(std::string_view option, Choice choice, std::initializer_list<Choice> supported) {
+    add(std::ranges::find(supported, choice) == supported.end(), fmt::format("{} = {}", option, name(choice)));
+  }
+  void raise() const {
+    if (!names_.empty())
+      throw Error("Brisk cannot run this input. It does not support:\n  {}", fmt::join(names_, "\n  "));
+  }
+
+ private:
+  std::vector<std::string> names_;
+};
+
+void checkForces(const RunParameters& p, Refusals& refusals) {
+  const Electrostatics& coulomb = p.electrostatics;
+  refusals.allow("pbc", p.periodicity, {Periodicity::kXyz});
+  refusals.allow("coulombtype", coulomb.method,
+                 {CoulombMethod::kCutoff, CoulombMethod::kReactionField, CoulombMethod::kPme});
+  refusals.allow("coulomb-modifier", coulomb.modifier, {Modifier::kNone, Modifier::kPotentialShift});
+  refusals.allow("vdwtype", p.lennardJones.method, {LennardJonesMethod::kCutoff});
+  refusals.add(p.lennardJones.cutoff > coulomb.cutoff, "rvdw longer than rcoulomb");
+  if (coulomb.method == CoulombMethod::kPme) {
+    const auto [x, y, z] = p.mesh.size;
+    refusals.add(coulomb.slabCorrection, "ewald-geometry = 3dc");
+    refusals.add(coulomb.surfaceDielectric != 0, "epsilon-surface");
+    refusals.add(p.mesh.order < kernels::kLeastOrder || p.mesh.order > kernels::kMostOrder,
+                 fmt::format("pme-order = {}", p.mesh.order));
+    refusals.add(std::min({x, y, z}) < p.mesh.order || 1.0 * x * y * z > kMostMeshPoints,
+                 fmt::format("a PME mesh of {} x {} x {}", x, y, z));
+    refusals.add(coulomb.ewaldTolerance < 1e-9 || coulomb.ewaldTolerance > 0.1, "ewald-rtol outside 1e-9 to 0.1");
+  }
+  refusals.add(p.freeEnergy.enabled, "free-energy");
+  refusals.add(!p.pulling.coordinates.empty(), "pull");
+  refusals.add(std::ranges::any_of(p.electricField, [](const ElectricField& f) { return f.amplitude != 0; }),
+               "electric-field");
+}
+
+void checkMotion(const RunParameters& p, Refusals& refusals) {
+  refusals.allow("integrator", p.integrator, {Integrator::kLeapFrog});
+  refusals.allow("tcoupl", p.temperatureCoupling.thermostat, {Thermostat::kNone, Thermostat::kVelocityRescale});
+  refusals.add(std::ranges::any_of(p.temperatureCoupling.groups,
+                                   [](const TemperatureGroup& group) { return group.annealing != Annealing::kNone; }),
+               "annealing");
+  refusals.allow("pcoupl", p.pressureCoupling.barostat, {Barostat::kNone, Barostat::kCellRescale});
+  if (p.pressureCoupling.barostat != Barostat::kNone) {
+    refusals.allow("pcoupltype", p.pressureCoupling.geometry,
+                   {PressureGeometry::kIsotropic, PressureGeometry::kSemiIsotropic});
+  }
+  refusals.allow("comm-mode", p.motionRemoval.mode, {MotionRemovalMode::kNone, MotionRemovalMode::kLinear});
+  refusals.add(
+      std::ranges::any_of(p.frozenDimensions, [](const auto& frozen) { return frozen != std::array<bool, 3>{}; }),
+      "freezegrps");
+}
+
+void checkTopology(const Topology& topology, Refusals& refusals) {
+  refusals.add(topology.atomCount == 0, "a system without atoms");
+  refusals.add(topology.atomCount > kMostAtoms, fmt::format("more than {} atoms", kMostAtoms));
+  refusals.add(topology.typeCount > kMostTypes, fmt::format("more than {} atom types", kMostTypes));
+  refusals.add(topology.groups[GroupKind::kEnergy].count() > 1, "energygrps");
+  for (const Term term : allOf<Term>()) {
+    const bool constrains = term == Term::kConstraint || term == Term::kConstraintWithoutBond || term == Term::kSettle;
+    const bool supported = constrains ? topology.intermolecular[term].empty() : isSupportedBondedTerm(term);
+    refusals.add(!supported && topology.interactionCount(term) > 0, info(term).name);
+  }
+  for (int index = 0; index < std::ssize(topology.moleculeTypes); ++index) {
+    if (std::ranges::find(topology.blocks, index, &MoleculeBlock::type) == topology.blocks.end()) continue;
+    const MoleculeType& type = topology.moleculeTypes[index];
+    refusals.add(!unitsOf(type, topology),
+                 fmt::format("coupled constraints beyond a triangle or three at one atom, in molecule {}", type.name));
+    refusals.add(std::ranges::any_of(type.atoms, [](const Atom& atom) { return atom.kind == ParticleKind::kShell; }),
+                 fmt::format("shell particles, in molecule {}", type.name));
+  }
+}
+
+}  // namespace
+
+void requireSupported(const System& system) {
+  Refusals refusals;
+  for (const std::string& feature : system.parameters.otherFeatures) refusals.add(true, feature);
+  checkForces(system.parameters, refusals);
+  checkMotion(system.parameters, refusals);
+  checkTopology(system.topology, refusals);
+  refusals.add(system.state.positions.empty(), "an input without coordinates");
+  refusals.raise();
+  requireRoomForCutoff(system.parameters, system.state.box);
+}
+
+void requireRoomForCutoff(const RunParameters& parameters, const Matrix& box) {
+  const auto length = [&](int d) { return std::hypot(box.at(d)[0], box.at(d)[1], box.at(d)[2]); };
+  const double cutoff = parameters.electrostatics.cutoff;
+  const double longest =
+      std::min({length(0) / 2, length(1) / 2, length(2) / 2, box[1][1] - std::abs(box[2][1]), box[2][2]});
+  if (!(cutoff < longest)) {
+    throw Error("The box ({:.3f} x {:.3f} x {:.3f} nm) is too small for the cut-off of {:.3f} nm.", box[0][0],
+                box[1][1], box[2][2], cutoff);
+  }
+}
+
+}  // namespace brisk

@@ -1,0 +1,164 @@
+#include "mesh/mesh_forces.hpp"
+
+#include <cmath>
+#include <complex>
+#include <numbers>
+
+namespace brisk {
+namespace {
+
+using std::numbers::pi;
+constexpr Queue kMesh = Queue::kMesh;
+
+int divideUp(int a, int b) { return (a + b - 1) / b; }
+
+/// How the kernels of a small mesh share out their work, so that each thread has about one sum in each phase.
+struct SmallMeshShares {
+  explicit SmallMeshShares(const kernels::MeshShape& mesh)
+      : depth(mesh.z / 2 + 1),
+        frequencies(even(depth, threads / mesh.y)),
+        lines(std::max(1, std::min(tune("LINES", 8), threads / (mesh.x / 2 + 1)))),
+        rows(even(mesh.y / 2 + 1, threads / (2 * depth))),
+        planeBytes(8 * (mesh.y + mesh.z + std::max(mesh.y * frequencies, 2 * rows * depth) + mesh.y * depth)),
+        lineBytes(8 * mesh.x * (1 + 2 * lines)) {}
+
+  /// The chunk of at most `most` that divides `count` most evenly.
+  static int even(int count, int most) { return divideUp(count, divideUp(count, std::max(most, 1))); }
+
+  int threads = tune("FT", 256);
+  int depth, frequencies, lines, rows;
+  std::size_t planeBytes, lineBytes;
+};
+
+/// The factor of B along one axis, at each of its n frequencies.
+std::vector<double> splineFactors(int n, int order, MeshPlan::Influence influence) {
+  std::vector<double> factors(n);
+  for (int k = 0; k < n; ++k) {
+    // The spline's transform at alias m is U(x) (x / (x + m))^order, with a sign that the sampling removes.
+    const double x = (2 * k <= n ? k : k - n) / static_cast<double>(n);
+    const double transform = k == 0 ? 1 : std::pow(std::sin(pi * x) / (pi * x), order);
+    const int power = influence == MeshPlan::Influence::kOptimal ? 2 * order : order;
+    double aliases = 1;
+    for (int m = 1; m <= (power < 8 ? 200 : 20); ++m) {
+      aliases += std::pow(x / (x + m), power) + std::pow(x / (x - m), power);
+    }
+    factors[k] = 1 / std::pow(transform * aliases, 2);
+  }
+  // A spline of odd order cannot interpolate the shortest wave. Its neighbours stand in.
+  if (influence == MeshPlan::Influence::kInterpolating && order % 2 == 1 && n % 2 == 0)
+    factors[n / 2] = factors[n / 2 - 1];
+  return factors;
+}
+
+double largestCharge(const System& system) {
+  double largest = 0;
+  for (const MoleculeType& type : system.topology.moleculeTypes) {
+    for (const Atom& atom : type.atoms) largest = std::max(largest, std::abs(atom.charge));
+  }
+  return largest * chargeScale(system.parameters.electrostatics);
+}
+
+}  // namespace
+
+bool MeshForces::isSmall(const DeviceInfo& device, std::array<int, 3> size) {
+  constexpr int kLongestDirectSum = 100;
+  const SmallMeshShares shares({size[0], size[1], size[2], 0, 0});
+  return device.runsGroups && std::ranges::max(size) <= tune("SMALL", kLongestDirectSum) &&
+         shares.planeBytes <= device.localBytes;
+}
+
+MeshForces::MeshForces(Device& device, Atoms& atoms, const System& system, const MeshPlan& plan)
+    : device_(device),
+      atoms_(atoms),
+      cutoff_(static_cast<float>(plan.split.cutoff())),
+      pairMoment_(static_cast<float>(plan.split.pairMoment())),
+      spreadSlots_(tune("SA", kernels::kGroupSize)),
+      gatherSlots_(tune("GA", kernels::kGroupSize)) {
+  // No product of three weights reaches a half.
+  const int exponent = 22 - std::ilogb(std::max(largestCharge(system), 1e-6));
+  shape_ = {plan.size[0], plan.size[1], plan.size[2], plan.order, std::ldexp(1.0F, exponent)};
+
+  std::vector<kernels::float2> table, roots;
+  for (int n = 0; n < kernels::kSpectrumPoints; ++n) {
+    const auto [value, slope] = plan.split.spectrum(static_cast<double>(n) / kernels::kSpectrumDensity);
+    table.push_back({static_cast<float>(value), static_cast<float>(slope)});
+  }
+  std::vector<float> factors;
+  for (const int n : plan.size) {
+    for (const double factor : splineFactors(n, plan.order, plan.influence))
+      factors.push_back(static_cast<float>(factor));
+    for (int m = 0; m < n; ++m) {
+      roots.push_back({static_cast<float>(std::cos(2 * pi * m / n)), static_cast<float>(std::sin(2 * pi * m / n))});
+    }
+  }
+  splitSpectrum_ = {device, table};
+  factors_ = {device, factors};
+  roots_ = {device, roots};
+  const std::size_t columns = static_cast<std::size_t>(shape_.x) * shape_.y;
+  charges_.resize(device, columns * shape_.z);
+  potential_.resize(device, columns * shape_.z);
+  spectrum_.resize(device, columns * (shape_.z / 2 + 1));
+  influence_.resize(device, spectrum_.size());
+  influenceSlope_.resize(device, spectrum_.size());
+
+  // A coarse mesh has small windows, and more groups then fit a compute unit.
+  const auto configure = [&](auto& kernel, int slots, int threads) {
+    const int window = (plan.split.isPolynomial() && plan.order <= 6 ? 2040 : 4088) * slots / kernels::kGroupSize;
+    kernel.configure({.threads = threads, .localBytes = sizeof(int) * (window + 8)},
+                     {{"ORDER", plan.order}, {"ATOMS", slots}, {"WINDOW", window}});
+  };
+  configure(spreadCharges_, spreadSlots_, spreadSlots_ * plan.order);
+  configure(gatherForces_, gatherSlots_, gatherSlots_);
+
+  if (isSmall(device.info(), plan.size)) {
+    const SmallMeshShares shares(shape_);
+    transformPlanes_.configure({shares.threads, shares.planeBytes});
+    solveLines_.configure({shares.threads, shares.lineBytes});
+    restorePlanes_.configure({shares.threads, shares.planeBytes});
+  } else {
+    transform_ = device.planTransform(plan.size, potential_.handle(), spectrum_.handle());
+  }
+}
+
+void MeshForces::enqueue(bool newBox, bool measure, StageTimers& timers) {
+  const Slots& s = atoms_.slots();
+  const int waves = static_cast<int>(spectrum_.size());
+  if (newBox) {
+    timers.time("Mesh influence", kMesh, [&] {
+      computeInfluence_(kMesh, waves, shape_, cutoff_, pairMoment_, s.cell, splitSpectrum_, factors_, influence_,
+                        influenceSlope_);
+    });
+  }
+  timers.time("Mesh spread", kMesh, [&] {
+    spreadCharges_(kMesh, s.count / spreadSlots_, kernels::TransferTask{shape_, s.forceLayout, spreadSlots_},
+                   s.positions, charges_);
+  });
+  if (transform_) {
+    timers.time("Mesh FFT", kMesh, [&] {
+      takeCharges_(kMesh, static_cast<int>(charges_.size()), charges_, potential_);
+      transform_->forward();
+    });
+    timers.time("Mesh solve", kMesh,
+                [&] { solve_(kMesh, waves, shape_, measure, s.cell, influence_, influenceSlope_, spectrum_, s.sums); });
+    timers.time("Mesh inverse FFT", kMesh, [&] { transform_->inverse(); });
+  } else {
+    timers.time("Mesh transforms, solve", kMesh, [&] { enqueueSmallSolve(measure); });
+  }
+  timers.time("Mesh gather", kMesh, [&] {
+    gatherForces_(kMesh, s.count / gatherSlots_, kernels::TransferTask{shape_, s.forceLayout, gatherSlots_}, s.cell,
+                  s.positions, potential_, s.forces, s.status);
+  });
+}
+
+void MeshForces::enqueueSmallSolve(bool measure) {
+  const Slots& s = atoms_.slots();
+  const SmallMeshShares shares(shape_);
+  transformPlanes_(kMesh, shape_.x * divideUp(shares.depth, shares.frequencies), shape_, shares.frequencies, roots_,
+                   charges_, spectrum_);
+  solveLines_(kMesh, divideUp(shape_.y * shares.depth, shares.lines), shape_, shares.lines, measure, s.cell, roots_,
+              influence_, influenceSlope_, spectrum_, charges_, s.sums);
+  restorePlanes_(kMesh, shape_.x * divideUp(shape_.y / 2 + 1, shares.rows), shape_, shares.rows, roots_, spectrum_,
+                 potential_);
+}
+
+}  // namespace brisk

@@ -1,0 +1,22 @@
+// Real meshes are indexed [x][y][z], and spectra [x][y][z / 2 + 1].
+#pragma once
+
+#include "atoms/sums.h"
+
+BEGIN_KERNELS
+
+STRUCT(MeshShape) {
+  int x, y, z;
+  int order;
+  /// The charge mesh holds integers: charge times this power of two, which keeps every addend below 2^22.
+  float chargeUnits;
+};
+
+/// Index i of an axis with n points, for i in (-n, 3 n).
+DEVICE int wrapIndex(int i, int n) {
+  i += i < 0 ? n : 0;
+  i -= i >= n ? n : 0;
+  return i >= n ? i - n : i;
+}
+
+END_KERNELS

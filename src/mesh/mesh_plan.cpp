@@ -1,0 +1,176 @@
+#include "mesh/mesh_plan.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <optional>
+
+#include "mesh/mesh_forces.hpp"
+#include "model/constants.h"
+
+namespace brisk {
+namespace {
+
+constexpr int kOrder = 5;  // Order 4 needs over three times the points, and order 6 nearly twice the spreading.
+constexpr int kConvergedOrder = 8;
+constexpr double kConvergedPointsPerCutoff = 8;
+
+struct Errors {
+  double force = 0;     ///< RMS, kJ/mol/nm
+  double energy = 0;    ///< kJ/mol per atom
+  double pressure = 0;  ///< The worst diagonal element, bar.
+};
+
+bool suitsFft(int size) {
+  for (const int factor : {2, 3, 5, 7}) {
+    while (size % factor == 0) size /= factor;
+  }
+  return size == 1;
+}
+
+class Planner {
+ public:
+  Planner(Device& device, Atoms& atoms, const System& system, const Matrix& box)
+      : device_(device), atoms_(atoms), system_(system), box_(box) {}
+
+  [[nodiscard]] std::array<int, 3> sizeFor(double spacing, int order) const {
+    std::array<int, 3> size{};
+    for (int d = 0; d < 3; ++d) size.at(d) = std::max(2 * order, static_cast<int>(std::ceil(length(d) / spacing)));
+    if (!MeshForces::isSmall(device_.info(), size)) {
+      for (int& points : size) {
+        while (!suitsFft(points)) ++points;
+      }
+    }
+    return size;
+  }
+
+  [[nodiscard]] MeshPlan polynomialPlan(int degree, double spacing) const {
+    const int order = tune("ORDER", kOrder);
+    const std::array<int, 3> size = sizeFor(spacing, order);
+    // In a skewed box, the planes of mesh points are nearer to each other than the points along a box vector.
+    const double cellEdge = std::cbrt(volume(box_) / size[0] / size[1] / size[2]);
+    return {Split::polynomial(cutoff(), degree, order, cellEdge), size, order, MeshPlan::Influence::kOptimal};
+  }
+
+  [[nodiscard]] Errors measure(const MeshPlan& plan) {
+    std::array<int, 3> size = sizeFor(cutoff() / kConvergedPointsPerCutoff, kConvergedOrder);
+    for (int d = 0; d < 3; ++d) size.at(d) = std::max(size.at(d), plan.size.at(d));
+    const Result exact = evaluate({plan.split, size, kConvergedOrder, MeshPlan::Influence::kOptimal});
+    const Result found = evaluate(plan);
+    Errors errors;
+    for (std::size_t atom = 0; atom < exact.forces.size(); ++atom) {
+      for (int d = 0; d < 3; ++d) errors.force += std::pow(found.forces[atom].at(d) - exact.forces[atom].at(d), 2);
+    }
+    errors.force = std::sqrt(errors.force / atoms_.count());
+    const auto difference = [&](int sum) { return std::abs(found.sums[sum] - exact.sums[sum]); };
+    errors.energy = difference(kernels::kSumMesh) / atoms_.count();
+    errors.pressure = 2 * BRISK_BAR / volume(box_) * std::max({difference(0), difference(2), difference(5)});
+    if (tune("TRACE", 0))
+      fmt::print(stderr, "{} exp {:.3g}: {:.4g} {:.3g} {:.3g}\n", plan.describe(), plan.split.expectedError(),
+                 errors.force, errors.energy, errors.pressure);
+    return errors;
+  }
+
+  [[nodiscard]] double cutoff() const { return system_.parameters.electrostatics.cutoff; }
+
+ private:
+  struct Result {
+    std::vector<AtomVector> forces;
+    std::vector<double> sums;
+  };
+
+  [[nodiscard]] double length(int d) const { return std::hypot(box_.at(d)[0], box_.at(d)[1], box_.at(d)[2]); }
+
+  Result evaluate(const MeshPlan& plan) {
+    StageTimers timers(device_, false);
+    MeshForces mesh(device_, atoms_, system_, plan);
+    device_.order(Queue::kMesh, Queue::kMain);
+    mesh.enqueue(true, true, timers);
+    device_.order(Queue::kMain, Queue::kMesh);
+    atoms_.saveForces();
+    atoms_.clearForces();
+    return {atoms_.downloadForces(), atoms_.takeSums()};
+  }
+
+  Device& device_;
+  Atoms& atoms_;
+  const System& system_;
+  Matrix box_;
+};
+
+double points(const MeshPlan& plan) { return 1.0 * plan.size[0] * plan.size[1] * plan.size[2]; }
+
+}  // namespace
+
+std::string MeshPlan::describe() const {
+  std::string text = fmt::format("{}, mesh {} x {} x {}, order {}", split.describe(), size[0], size[1], size[2], order);
+  if (allowedError > 0) {
+    text += fmt::format("; RMS force error {:.3g} kJ/mol/nm, against {:.3g} with the input's settings", error,
+                        allowedError);
+  }
+  return text;
+}
+
+MeshPlan givenMeshPlan(const RunParameters& parameters) {
+  const Electrostatics& settings = parameters.electrostatics;
+  return {Split::gaussian(settings.cutoff, settings.ewaldTolerance), parameters.mesh.size, parameters.mesh.order};
+}
+
+MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, const System& system, const Matrix& box) {
+  MeshPlan given = givenMeshPlan(system.parameters);
+  Planner planner(device, atoms, system, box);
+  // The erfc split's error also has a part from its cut-off, and the polynomial's has none. Leaving it out is safe.
+  const Errors allowed = planner.measure(given);
+  given.error = given.allowedError = allowed.force;
+  // Errors of one configuration fluctuate: by a few per cent in the force, and through zero in energy and pressure.
+  const double forceLimit = 0.97 * allowed.force;
+  const auto holds = [&](const Errors& errors) {
+    return errors.force <= forceLimit && errors.energy <= allowed.energy + 2e-4 &&
+           errors.pressure <= allowed.pressure + 300 / std::sqrt(atoms.count());
+  };
+
+  // The cheapest plan that is expected to hold, if the error is `scale` times the split's expected one. A degree more
+  // costs a twentieth of the pair forces, which buys about 0.6 mesh points an atom.
+  const auto cheapest = [&](double scale) {
+    const auto cost = [&](const MeshPlan& plan) {
+      return points(plan) + tune("DC", 60) * 0.01 * atoms.count() * plan.split.degree();
+    };
+    std::optional<MeshPlan> best;
+    for (int degree = 4; degree <= 8; ++degree) {
+      const auto planAt = [&](int step) {
+        return planner.polynomialPlan(degree, planner.cutoff() / (2 + 0.05 * step));
+      };
+      int fails = -1, passes = 128;
+      while (passes - fails > 1) {
+        const int middle = (fails + passes) / 2;
+        (scale * planAt(middle).split.expectedError() <= forceLimit ? passes : fails) = middle;
+      }
+      if (passes == 128) continue;
+      MeshPlan plan = planAt(passes);
+      if (best && cost(plan) > cost(*best)) break;
+      best = std::move(plan);
+    }
+    return best;
+  };
+
+  // Each measurement corrects the scale.
+  std::optional<MeshPlan> plan = planner.polynomialPlan(4, planner.cutoff() / 4.2);
+  std::optional<MeshPlan> accepted;
+  double caution = 1;
+  for (int attempt = 0; attempt < 6 && plan && points(*plan) <= points(given); ++attempt) {
+    const Errors errors = planner.measure(*plan);
+    if (holds(errors)) {
+      accepted = plan;
+      accepted->error = errors.force;
+      accepted->allowedError = allowed.force;
+      if (attempt > 0) break;
+    } else if (errors.force <= forceLimit) {
+      caution *= 1.15 * forceLimit / errors.force;
+    }
+    plan = cheapest(caution * errors.force / plan->split.expectedError());
+    if (accepted && plan && plan->size == accepted->size && plan->split.degree() == accepted->split.degree()) break;
+  }
+  return accepted.value_or(given);
+}
+
+}  // namespace brisk

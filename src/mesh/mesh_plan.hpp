@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "atoms/atoms.hpp"
+#include "physics/split.hpp"
+
+namespace brisk {
+
+struct MeshPlan {
+  /// How the influence function undoes the splines: to interpolate exactly at the mesh points, as smooth PME does,
+  /// or to minimise the error from aliasing, as P3M does.
+  enum class Influence { kInterpolating, kOptimal };
+
+  Split split;
+  std::array<int, 3> size{};
+  int order = 4;
+  Influence influence = Influence::kInterpolating;
+  /// RMS force errors on the system, in kJ/mol/nm, of this plan and of the input's own. 0 if not measured.
+  double error = 0;
+  double allowedError = 0;
+
+  [[nodiscard]] std::string describe() const;
+};
+
+/// The PME that the input file asks for.
+[[nodiscard]] MeshPlan givenMeshPlan(const RunParameters& parameters);
+
+/// The cheapest polynomial split and mesh whose errors, measured on the atoms as they now are against a converged
+/// mesh, are no larger than those of the given plan. If there is none, that plan.
+[[nodiscard]] MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, const System& system, const Matrix& box);
+
+}  // namespace brisk

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <vector>
+
+#include "atoms/atoms.hpp"
+#include "model/observables.hpp"
+#include "motion/coupling.kernel.h"
+#include "physics/pair_potential.hpp"
+
+namespace brisk {
+
+/// Thermostat, barostat and centre-of-mass motion, and the energy records that come from the same sums.
+class Coupling {
+ public:
+  /// The layout is in motion/coupling.kernel.h.
+  using Memory = std::vector<double>;
+
+  /// At most `recordCapacity` steps may be recorded between two calls of takeRecords.
+  Coupling(Device& device, Atoms& atoms, const System& system, int recordCapacity);
+
+  /// Queues the setting of the step that tasks count from.
+  void setClock(std::int64_t step);
+  /// To follow an update that summed the kinetic energy.
+  void enqueue(const kernels::CouplingTask& task);
+
+  /// The records since the last call, without their steps and times.
+  [[nodiscard]] std::vector<Observables> takeRecords(int count);
+
+  [[nodiscard]] Memory memory() const { return state_.read(); }
+  /// Also forgets the records.
+  void restore(const Memory& memory);
+  [[nodiscard]] static Matrix boxIn(const Memory& memory, bool beforeScaling = false);
+  /// Over all groups, at the last half step that was measured.
+  [[nodiscard]] double temperatureIn(const Memory& memory) const;
+
+  [[nodiscard]] const kernels::CouplingSettings& settings() const { return settings_; }
+  [[nodiscard]] const Buffer<kernels::int64>& clock() const { return clock_; }
+  [[nodiscard]] const Buffer<float>& thermostatFactors() const { return thermostatFactors_; }
+  [[nodiscard]] const Buffer<kernels::float4>& velocityCorrections() const { return corrections_; }
+
+ private:
+  [[nodiscard]] Observables decode(const double* record) const;
+
+  Device& device_;
+  Atoms& atoms_;
+  DispersionTail tail_;
+  double constraintCount_;
+  std::vector<double> degreesOfFreedom_;
+  kernels::CouplingSettings settings_{};
+  Buffer<kernels::int64> clock_;
+  Buffer<kernels::Bath> baths_;
+  Buffer<double> totals_, groupMasses_, state_, records_;
+  Buffer<int> recordCount_;
+  Buffer<float> thermostatFactors_;
+  Buffer<kernels::float4> corrections_;
+  BRISK_KERNEL("motion/coupling.kernel.h", setClock);
+  BRISK_KERNEL("motion/coupling.kernel.h", couple);
+};
+
+}  // namespace brisk

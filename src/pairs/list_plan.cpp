@@ -1,0 +1,72 @@
+#include "pairs/list_plan.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <limits>
+#include <map>
+#include <numbers>
+
+#include "pairs/list_layout.h"
+
+namespace brisk {
+namespace {
+
+/// Pairs can be missed by either list, so the two share the tolerance.
+constexpr double kInnerShare = 0.7;
+
+/// In units of the time that one entry of a row takes in the force kernel.
+struct Costs {
+  double stagedAtom;    ///< Loading it and storing its force.
+  double prunedAtom;    ///< Testing a staged atom against the group's clusters.
+  double searchedAtom;  ///< Sorting and searching, per staged atom.
+  double search;        ///< The latency of the launches of one search.
+};
+constexpr Costs kGpuCosts{0.25, 1.6, 8, 1e7};
+constexpr Costs kCpuCosts{0.3, 1.5, 8, 0};
+
+/// Half of the atoms within a radius of a cube that holds `count` of them.
+double halfShell(int count, double radius, double density) {
+  using std::numbers::pi;
+  const double edge = (std::cbrt(count) - 1) / std::cbrt(density);
+  return density / 2 * (edge * edge * (edge + 6 * radius) + pi * radius * radius * (3 * edge + 4 * radius / 3));
+}
+
+}  // namespace
+
+std::string ListPlan::describe() const {
+  return fmt::format("searched every {} steps to {:.3f} nm, pruned every {} steps to {:.3f} nm", searchInterval,
+                     outerRadius, pruneInterval, innerRadius);
+}
+
+ListPlan planLists(const DeviceInfo& device, const BufferModel& buffer, int atoms, const Matrix& box,
+                   double temperature) {
+  using kernels::kGroupClusters;
+  using kernels::kGroupSize;
+  const Costs& costs = device.isGpu ? kGpuCosts : kCpuCosts;
+  // Stage entries reach two boxes from a group's centre.
+  const double longestRadius = 0.65 * std::min({box[0][0], box[1][1], box[2][2]});
+  std::map<int, double> innerRadii;
+  ListPlan best;
+  double leastCost = std::numeric_limits<double>::infinity();
+  for (const int search : {1, 2, 5, 10, 20, 25, 40, 50, 100}) {
+    if (tune("NS", search) != search && search > 1) continue;
+    const double outer =
+        buffer.radius(search, temperature, 1 - kInnerShare, kGroupSize) - 0.001 * tune("DR", 0) * (search > 1);
+    if (search > 1 && outer > longestRadius) break;
+    for (int prune = 1; prune <= std::min(search, 25); ++prune) {
+      if (search % prune != 0 || tune("NP", prune) != prune) continue;
+      const auto [inner, isNew] = innerRadii.try_emplace(prune);
+      if (isNew) inner->second = buffer.radius(prune, temperature, kInnerShare);
+      const double staged = halfShell(kGroupSize, outer, buffer.density());
+      const double cost = kGroupClusters * halfShell(kernels::kClusterSize, inner->second, buffer.density()) +
+                          staged * (costs.stagedAtom + costs.prunedAtom / prune + costs.searchedAtom / search) +
+                          costs.search * kGroupSize / atoms / search;
+      if (cost < leastCost) best = {search, prune, outer, inner->second};
+      leastCost = std::min(leastCost, cost);
+    }
+  }
+  return best;
+}
+
+}  // namespace brisk

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "device/device.hpp"
+#include "pairs/buffer.hpp"
+
+namespace brisk {
+
+/// Every search interval divides this.
+inline constexpr int kSearchPeriod = 200;
+
+/// The outer list is rebuilt, and the inner one pruned from it, at multiples of the intervals.
+struct ListPlan {
+  int searchInterval = 1;
+  int pruneInterval = 1;  ///< Divides the search interval.
+  double outerRadius = 0;
+  double innerRadius = 0;
+
+  [[nodiscard]] std::string describe() const;
+};
+
+/// The plan expected to be fastest of those that keep the tolerances at this temperature.
+[[nodiscard]] ListPlan planLists(const DeviceInfo& device, const BufferModel& buffer, int atoms, const Matrix& box,
+                                 double temperature);
+
+}  // namespace brisk

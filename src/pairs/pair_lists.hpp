@@ -1,0 +1,61 @@
+#pragma once
+
+#include <span>
+
+#include "atoms/atoms.hpp"
+#include "pairs/search.kernel.h"
+
+namespace brisk {
+
+/// The arrays of the lists that pairs/list_layout.h describes.
+struct ListArrays {
+  kernels::ListShape shape{};
+  int tileCount = 0;
+  Buffer<kernels::Tile> tiles;
+  Buffer<kernels::uint> stages;
+  Buffer<kernels::uint64> exclusionBits;
+  Buffer<kernels::Row> rows;
+  Buffer<kernels::ushort> rowEntries;
+};
+
+/// The local memory that one tile takes in the pair kernel.
+[[nodiscard]] std::size_t stageBytes(const kernels::ListShape& shape, bool wideForces);
+
+/// Owns the pair lists and builds the outer one. The pair kernel prunes it.
+class PairLists {
+ public:
+  PairLists(Device& device, const Topology& topology, Atoms& atoms);
+
+  /// Sizes the lists for the atoms as they are now sorted.
+  void plan(double outerRadius, double innerRadius);
+  /// Makes room for all that a status reports. Returns whether anything had been cut short.
+  bool grow(std::span<const int> status);
+
+  /// Queues a search. The atoms must have been sorted since they last moved.
+  void search();
+
+  [[nodiscard]] const ListArrays& arrays() const { return arrays_; }
+
+ private:
+  void allocate();
+
+  Device& device_;
+  Atoms& atoms_;
+  ListArrays arrays_;
+  Buffer<int> exclusionStarts_, excludedAtoms_, excludedCandidates_;
+  Buffer<kernels::Candidate> candidates_;
+  Buffer<int> candidateCounts_;
+  Buffer<kernels::uchar> nearBits_, specialBits_;
+  Buffer<kernels::Offsets> offsets_;
+
+  static constexpr const char* kFile = "pairs/search.kernel.h";
+  BRISK_KERNEL(kFile, findCandidates);
+  BRISK_KERNEL(kFile, testCandidates);
+  BRISK_KERNEL(kFile, markSpecials);
+  BRISK_KERNEL(kFile, measureStages);
+  BRISK_KERNEL(kFile, startStages);
+  BRISK_KERNEL(kFile, fillStages);
+  BRISK_KERNEL(kFile, setExclusionBits);
+};
+
+}  // namespace brisk

@@ -1,0 +1,95 @@
+// Bonded potentials. Each takes the atoms' positions relative to the second atom, and returns the energy and the
+// forces on the others; the second atom takes minus their sum. Angles are in radians.
+#pragma once
+
+#include "device/dialect.h"
+#include "model/constants.h"
+
+BEGIN_KERNELS
+
+/// For the first, third and fourth atom.
+STRUCT(Triple) { float3 first, third, fourth; };
+
+/// p: b0, k
+DEVICE float harmonicBond(float4 p, Triple r, Triple* f) {
+  const float r2 = inner(r.first, r.first), inverse = r2 > 0 ? inverseRoot(r2) : 0;
+  const float stretch = mulAdd(r2, inverse, -p.x);
+  f->first = -p.y * stretch * inverse * r.first;
+  return 0.5F * p.y * stretch * stretch;
+}
+
+/// p: theta0, k
+DEVICE float harmonicAngle(float4 p, Triple r, Triple* f) {
+  const float3 normal = outer(r.first, r.third);
+  const float normal2 = inner(normal, normal), inverse = normal2 > 1e-24F ? inverseRoot(normal2) : 0;
+  const float bend = atan2(normal2 * inverse, inner(r.first, r.third)) - p.x, torque = -p.y * bend * inverse;
+  f->first = torque * reciprocal(inner(r.first, r.first)) * outer(r.first, normal);
+  f->third = torque * reciprocal(inner(r.third, r.third)) * outer(normal, r.third);
+  return 0.5F * p.y * bend * bend;
+}
+
+/// A dihedral angle (IUPAC: 0 is cis) and its gradient.
+STRUCT(Torsion) {
+  float cosine, sine;
+  Triple gradient;
+};
+
+DEVICE Torsion torsionOf(Triple r) {
+  const float3 axis = r.third, last = r.third - r.fourth;
+  const float3 m = outer(r.first, axis), n = outer(axis, last);
+  const float m2 = inner(m, m), n2 = inner(n, n), axis2 = inner(axis, axis);
+  // Three atoms in a line leave the angle undefined, and get no force.
+  const bool defined = lesser(m2, n2) > 1e-7F * axis2 * axis2;
+  const float inverseM = defined ? inverseRoot(m2) : 0, inverseN = defined ? inverseRoot(n2) : 0;
+  const float inverseAxis = defined ? inverseRoot(axis2) : 0, length = axis2 * inverseAxis;
+  Torsion t;
+  t.cosine = defined ? inner(m, n) * inverseM * inverseN : 1;
+  t.sine = length * inner(r.first, n) * inverseM * inverseN;
+  t.gradient.first = length * inverseM * inverseM * m;
+  t.gradient.fourth = -length * inverseN * inverseN * n;
+  const float perAxis2 = inverseAxis * inverseAxis;
+  t.gradient.third = scaleAdd(-inner(r.first, axis) * perAxis2, t.gradient.first,
+                              (inner(last, axis) * perAxis2 - 1) * t.gradient.fourth);
+  return t;
+}
+
+DEVICE void applyTorque(Torsion t, float slope, Triple* f) {
+  f->first = -slope * t.gradient.first;
+  f->third = -slope * t.gradient.third;
+  f->fourth = -slope * t.gradient.fourth;
+}
+
+/// c + the sum of a_n cos(n phi) + b_n sin(n phi). p: c, the highest n, then a_1, b_1, a_2, b_2 and so on.
+DEVICE float fourierDihedral(GLOBAL const float2* p, Triple r, Triple* f) {
+  const Torsion t = torsionOf(r);
+  float energy = p[0].x, slope = 0, cosine = t.cosine, sine = t.sine;
+  for (int n = 1; n <= (int)p[0].y; ++n) {
+    energy = mulAdd(p[n].x, cosine, mulAdd(p[n].y, sine, energy));
+    slope = mulAdd((float)n, mulAdd(p[n].y, cosine, -p[n].x * sine), slope);
+    const float next = mulAdd(cosine, t.cosine, -sine * t.sine);
+    sine = mulAdd(sine, t.cosine, cosine * t.sine);
+    cosine = next;
+  }
+  applyTorque(t, slope, f);
+  return energy;
+}
+
+/// p: cos xi0, sin xi0, k
+DEVICE float harmonicDihedral(float4 p, Triple r, Triple* f) {
+  const Torsion t = torsionOf(r);
+  const float twist = atan2(mulAdd(t.sine, p.x, -t.cosine * p.y), mulAdd(t.cosine, p.x, t.sine * p.y));
+  applyTorque(t, p.z * twist, f);
+  return 0.5F * p.z * twist * twist;
+}
+
+/// p: c6, c12, the product of the scaled charges. Returns the Lennard-Jones energy.
+DEVICE float listedPair(float4 p, Triple r, Triple* f, float* coulomb) {
+  const float inverse = inverseRoot(inner(r.first, r.first)), inverse2 = inverse * inverse;
+  const float inverse6 = inverse2 * inverse2 * inverse2;
+  const float dispersion = p.x * inverse6, repulsion = p.y * inverse6 * inverse6;
+  *coulomb = p.z * inverse;
+  f->first = (12 * repulsion - 6 * dispersion + *coulomb) * inverse2 * r.first;
+  return repulsion - dispersion;
+}
+
+END_KERNELS
