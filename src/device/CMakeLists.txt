@@ -16,6 +16,9 @@ add_custom_command(
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(brisk_device STATIC ${sources} embedded_files.cpp)
 target_compile_definitions(brisk_device PRIVATE CL_TARGET_OPENCL_VERSION=120)
+# Host forms are built for AVX-512, AVX2 and the processor's baseline. They keep vectors in arrays, which rules out SVE.
+target_compile_definitions(
+  brisk_device PUBLIC "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 # Integer constants in the kernel dialect are enumerators, since C has nothing else.
 target_compile_options(brisk_device PUBLIC -ffp-contract=off -Wno-deprecated-enum-enum-conversion
                                            -Wno-deprecated-enum-float-conversion)

@@ -1,0 +1,180 @@
+// SIMD vectors for the host forms of kernels, on top of Highway. Like all of its per-target headers, this one is read
+// once for each instruction set, after <hwy/foreach_target.h>.
+#if defined(BRISK_SIMD_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BRISK_SIMD_HPP
+#undef BRISK_SIMD_HPP
+#else
+#define BRISK_SIMD_HPP
+#endif
+
+#include <hwy/highway.h>
+
+#include "device/dialect.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace brisk::kernels::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using FloatTag = hn::CappedTag<float, 16>;
+using IntTag = hn::RebindToSigned<FloatTag>;
+using Floats = hn::Vec<FloatTag>;
+using Ints = hn::Vec<IntTag>;
+using Mask = hn::Mask<FloatTag>;
+inline constexpr FloatTag kFloats;
+inline constexpr IntTag kInts;
+inline constexpr int kWidth = hn::MaxLanes(kFloats);
+
+DEVICE Floats splat(float x) { return hn::Set(kFloats, x); }
+DEVICE Ints splatInt(int x) { return hn::Set(kInts, x); }
+DEVICE Ints asInts(Floats x) { return hn::BitCast(kInts, x); }
+DEVICE Floats asFloats(Ints x) { return hn::BitCast(kFloats, x); }
+DEVICE float laneSum(Floats x) { return hn::GetLane(hn::SumOfLanes(kFloats, x)); }
+
+/// a < b for numbers that are not negative. Integer comparisons do not compete with multiplications for a unit.
+DEVICE Mask isBelow(Floats a, Floats b) { return hn::RebindMask(kFloats, asInts(a) < asInts(b)); }
+
+/// N vectors that go through a formula together, so that their chains of dependent operations overlap.
+template <int N>
+struct Pack {
+  Floats v[N];
+
+  DEVICE static Pack of(Floats x) {
+    Pack result;
+    UNROLL for (int n = 0; n < N; ++n) result.v[n] = x;
+    return result;
+  }
+};
+
+#define BRISK_EACH(expression)                                 \
+  Pack<N> result;                                              \
+  UNROLL for (int n = 0; n < N; ++n) result.v[n] = expression; \
+  return result
+template <int N>
+DEVICE Pack<N> operator+(const Pack<N>& a, const Pack<N>& b) {
+  BRISK_EACH(a.v[n] + b.v[n]);
+}
+template <int N>
+DEVICE Pack<N> operator-(const Pack<N>& a, const Pack<N>& b) {
+  BRISK_EACH(a.v[n] - b.v[n]);
+}
+template <int N>
+DEVICE Pack<N> operator*(const Pack<N>& a, const Pack<N>& b) {
+  BRISK_EACH(a.v[n] * b.v[n]);
+}
+template <int N>
+DEVICE Pack<N> mulAdd(const Pack<N>& a, const Pack<N>& b, const Pack<N>& c) {
+  BRISK_EACH(hn::MulAdd(a.v[n], b.v[n], c.v[n]));
+}
+template <int N>
+DEVICE Pack<N> greater(const Pack<N>& a, const Pack<N>& b) {
+  BRISK_EACH(hn::Max(a.v[n], b.v[n]));
+}
+
+/// For normal, positive numbers: the processor's estimate y, and Newton's step y (3/2 - x/2 y y).
+template <int N>
+DEVICE Pack<N> inverseRoot(const Pack<N>& x) {
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  Pack<N> y, step;
+  UNROLL for (int n = 0; n < N; ++n) y.v[n] = hn::ApproximateReciprocalSqrt(x.v[n]);
+  UNROLL for (int n = 0; n < N; ++n) step.v[n] = asFloats(asInts(x.v[n]) - splatInt(1 << 23)) * y.v[n];
+  UNROLL for (int n = 0; n < N; ++n) step.v[n] = hn::NegMulAdd(step.v[n], y.v[n], splat(1.5F));
+  return y * step;
+#else
+  BRISK_EACH(splat(1) / hn::Sqrt(x.v[n]));
+#endif
+}
+#undef BRISK_EACH
+
+/// One record of four numbers in each lane.
+struct Records {
+  Floats x, y, z, w;
+};
+
+// In the functions below, `place(lane)` gives the address of that lane's record, aligned to 16 bytes.
+#if HWY_TARGET == HWY_SCALAR
+
+template <class Place>
+DEVICE Records loadRecords(Place place) {
+  const auto r = std::bit_cast<float4>(*place(0));
+  return {splat(r.x), splat(r.y), splat(r.z), splat(r.w)};
+}
+
+template <class Place>
+DEVICE void storeRecords(const Records& r, Place place) {
+  const float4 record{hn::GetLane(r.x), hn::GetLane(r.y), hn::GetLane(r.z), hn::GetLane(r.w)};
+  *place(0) = std::bit_cast<std::remove_reference_t<decltype(*place(0))>>(record);
+}
+
+#else
+
+/// Swaps rows and columns within each block of four lanes.
+DEVICE Records transposed(const Records& r) {
+  const hn::Repartition<double, FloatTag> pairs;
+  const auto a = hn::BitCast(pairs, hn::InterleaveLower(kFloats, r.x, r.y));
+  const auto b = hn::BitCast(pairs, hn::InterleaveLower(kFloats, r.z, r.w));
+  const auto c = hn::BitCast(pairs, hn::InterleaveUpper(kFloats, r.x, r.y));
+  const auto d = hn::BitCast(pairs, hn::InterleaveUpper(kFloats, r.z, r.w));
+  return {
+      hn::BitCast(kFloats, hn::InterleaveLower(pairs, a, b)), hn::BitCast(kFloats, hn::InterleaveUpper(pairs, a, b)),
+      hn::BitCast(kFloats, hn::InterleaveLower(pairs, c, d)), hn::BitCast(kFloats, hn::InterleaveUpper(pairs, c, d))};
+}
+
+/// The records of lanes `lane`, `lane` + 4 and so on, one to a block.
+template <class Tag, class Place>
+DEVICE hn::Vec<Tag> loadBlocks(Tag tag, Place place, int lane) {
+  if constexpr (hn::MaxLanes(Tag()) == 4) {
+    return hn::Load(tag, reinterpret_cast<const float*>(place(lane)));
+  } else {
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, loadBlocks(half, place, lane + hn::MaxLanes(half)), loadBlocks(half, place, lane));
+  }
+}
+
+template <class Tag, class Place>
+DEVICE void storeBlocks(hn::Vec<Tag> blocks, Tag tag, Place place, int lane) {
+  if constexpr (hn::MaxLanes(Tag()) == 4) {
+    hn::Store(blocks, tag, reinterpret_cast<float*>(place(lane)));
+  } else {
+    const hn::Half<Tag> half;
+    storeBlocks(hn::LowerHalf(half, blocks), half, place, lane);
+    storeBlocks(hn::UpperHalf(half, blocks), half, place, lane + hn::MaxLanes(half));
+  }
+}
+
+template <class Place>
+DEVICE Records loadRecords(Place place) {
+  return transposed({loadBlocks(kFloats, place, 0), loadBlocks(kFloats, place, 1), loadBlocks(kFloats, place, 2),
+                     loadBlocks(kFloats, place, 3)});
+}
+
+template <class Place>
+DEVICE void storeRecords(const Records& records, Place place) {
+  const Records r = transposed(records);
+  storeBlocks(r.x, kFloats, place, 0);
+  storeBlocks(r.y, kFloats, place, 1);
+  storeBlocks(r.z, kFloats, place, 2);
+  storeBlocks(r.w, kFloats, place, 3);
+}
+
+#endif
+
+/// The lanes' records must be distinct. Their w becomes unspecified.
+template <class Place>
+DEVICE void addToRecords(Floats x, Floats y, Floats z, Place place) {
+#if HWY_TARGET == HWY_SCALAR
+  const Records old = loadRecords(place);
+  storeRecords({old.x + x, old.y + y, old.z + z, old.w}, place);
+#else
+  const Records r = transposed({x, y, z, z});
+  storeBlocks(r.x + loadBlocks(kFloats, place, 0), kFloats, place, 0);
+  storeBlocks(r.y + loadBlocks(kFloats, place, 1), kFloats, place, 1);
+  storeBlocks(r.z + loadBlocks(kFloats, place, 2), kFloats, place, 2);
+  storeBlocks(r.w + loadBlocks(kFloats, place, 3), kFloats, place, 3);
+#endif
+}
+
+}  // namespace brisk::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
