@@ -102,13 +102,13 @@ MeshForces::MeshForces(Device& device, Atoms& atoms, const System& system, const
   influenceSlope_.resize(device, spectrum_.size());
 
   // A coarse mesh has small windows, and more groups then fit a compute unit.
-  const auto configure = [&](auto& kernel, int slots, int threads) {
+  const auto configure = [&](auto& kernel, int slots, int threads, int residentThreads) {
     const int window = (plan.split.isPolynomial() && plan.order <= 6 ? 2040 : 4088) * slots / kernels::kGroupSize;
-    kernel.configure({.threads = threads, .localBytes = sizeof(int) * (window + 8)},
+    kernel.configure({.threads = threads, .localBytes = sizeof(int) * (window + 8), .groupsPerUnit = plan.order <= 6 ? residentThreads / threads : 1},
                      {{"ORDER", plan.order}, {"ATOMS", slots}, {"WINDOW", window}});
   };
-  configure(spreadCharges_, spreadSlots_, spreadSlots_ * plan.order);
-  configure(gatherForces_, gatherSlots_, gatherSlots_);
+  configure(spreadCharges_, spreadSlots_, spreadSlots_ * plan.order, tune("SR", 1600));
+  configure(gatherForces_, gatherSlots_, gatherSlots_, tune("GR", 1024));
 
   if (isSmall(device.info(), plan.size)) {
     const SmallMeshShares shares(shape_);

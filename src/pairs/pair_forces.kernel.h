@@ -112,7 +112,7 @@ DEVICE void interact(const PairModel* model, const Stage* stage, GLOBAL const fl
   const PairFlavour flavour = {DEGREE, CENTRED, FORCE_VANISHES, MESH, LENNARD_JONES, TWIN_RANGE};
   const float4 other = stage->atoms[j];
   const uint exclusions = masked ? exclusionsOf(stage, cluster->index, j) : 0;
-  GLOBAL const float2* parameters = table + (lennardJonesAtoms > 0 ? stage->types[j] * typeCount : 0);
+  const uint tableRow = lennardJonesAtoms > 0 ? (uint)stage->types[j] * (uint)typeCount : 0;
   float3 force = vec3(0, 0, 0);
   float coulomb = 0, lennardJones = 0;
   UNROLL for (int i = 0; i < kClusterSize; ++i) {
@@ -127,7 +127,7 @@ DEVICE void interact(const PairModel* model, const Stage* stage, GLOBAL const fl
     const float charges = cluster->atoms[i].w * other.w;
     float scalar = charges * coulombForce(model, flavour, r2, inverse);
     if (i < lennardJonesAtoms) {
-      const float2 c = parameters[stage->types[cluster->index * kClusterSize + i]];
+      const float2 c = table[tableRow + stage->types[cluster->index * kClusterSize + i]];
       const bool reaches = flavour.twinRange ? r2 < model->lennardJonesCutoffSquared : inside;
       const float both = addLennardJonesForce(model, flavour, c.x, c.y, r2, inverse, scalar);
       scalar = flavour.twinRange && !reaches ? scalar : both;
