@@ -2,12 +2,41 @@
 #pragma once
 
 #include "atoms/sums.h"
-#include "physics/bonded_formulas.h"
+#include "physics/rare_formulas.h"
 
 BEGIN_KERNELS
 
 /// The formulas. Several kinds of term may share one.
-enum { kHarmonicBond, kHarmonicAngle, kFourierDihedral, kHarmonicDihedral, kListedPair };
+enum {
+  kHarmonicBond,
+  kGromosBond,
+  kHarmonicAngle,
+  kCosineAngle,
+  kFourierDihedral,
+  kHarmonicDihedral,
+  kListedPair,
+  kFirstRareFormula,
+  kMapFront = kFirstRareFormula,  ///< The first dihedral of a CMAP correction. The next interaction is the second,
+  kMapBack,                       ///< and has this.
+  kMorseBond,
+  kCubicBond,
+  kFeneBond,
+  kRestraintBond,
+  kLinearAngle,
+  kBondBondCross,
+  kBondAngleCross,
+  kQuarticAngle,
+  kAngleRestraint,
+  kAngleRestraintZ,
+  kRestrictedDihedral,
+  kBendingTorsion
+};
+
+// Device code is compiled with the rare formulas that the system has and no others, since they cost registers.
+// Bit n stands for formula n.
+#ifndef RARE_FORMULAS
+#define RARE_FORMULAS (-1)
+#endif
 
 STRUCT(Interaction) {
   ushort formula;
@@ -22,6 +51,33 @@ ITEM_KERNEL(findBondedSlots, GLOBAL const int4* RESTRICT atoms, GLOBAL const int
   slots[item] = slotsOf(atoms[item], slotOf);
 }
 
+DEVICE Triple armsOf(int4 slot, GLOBAL const int4* RESTRICT positions, Triangle toLength) {
+  const int4 second = positions[slot.y], third = positions[slot.z < 0 ? slot.y : slot.z];
+  const float3 zero = vec3(0, 0, 0);
+  Triple r = {separation(positions[slot.x], second, toLength), zero, zero};
+  if (slot.z >= 0) r.third = separation(third, second, toLength);
+  if (slot.w >= 0) r.fourth = r.third + separation(positions[slot.w], third, toLength);
+  return r;
+}
+
+DEVICE bool isRare(int formula, int which) { return (RARE_FORMULAS >> which & 1) != 0 && formula == which; }
+
+DEVICE float rareFormula(int formula, GLOBAL const float4* p, Triple r, Triple* f) {
+  if (isRare(formula, kMorseBond)) return morseBond(p[0], r, f);
+  if (isRare(formula, kCubicBond)) return cubicBond(p[0], r, f);
+  if (isRare(formula, kFeneBond)) return feneBond(p[0], r, f);
+  if (isRare(formula, kRestraintBond)) return restraintBond(p[0], r, f);
+  if (isRare(formula, kLinearAngle)) return linearAngle(p[0], r, f);
+  if (isRare(formula, kBondBondCross)) return bondBondCross(p[0], r, f);
+  if (isRare(formula, kBondAngleCross)) return bondAngleCross(p[0], r, f);
+  if (isRare(formula, kQuarticAngle)) return quarticAngle(p[0], p[1], r, f);
+  if (isRare(formula, kAngleRestraint)) return angleRestraint(p[0], r, f);
+  if (isRare(formula, kAngleRestraintZ)) return angleRestraintZ(p[0], r, f);
+  if (isRare(formula, kRestrictedDihedral)) return restrictedDihedral(p[0], r, f);
+  if (isRare(formula, kBendingTorsion)) return bendingTorsion(p[0], p[1], r, f);
+  return 0;
+}
+
 /// Per interaction.
 ITEM_KERNEL(bondedForces, ForceLayout layout, int measure, GLOBAL const Cell* RESTRICT cell,
             GLOBAL const int4* RESTRICT slots, GLOBAL const Interaction* RESTRICT interactions,
@@ -32,16 +88,20 @@ ITEM_KERNEL(bondedForces, ForceLayout layout, int measure, GLOBAL const Cell* RE
   const Interaction interaction = interactions[item];
   const float4 p = parameters[interaction.parameters];
   const Triangle toLength = cell->toLength;
-  const int4 second = positions[slot.y], third = positions[slot.z < 0 ? slot.y : slot.z];
   const float3 zero = vec3(0, 0, 0);
-  Triple r = {separation(positions[slot.x], second, toLength), zero, zero}, f = {zero, zero, zero};
-  if (slot.z >= 0) r.third = separation(third, second, toLength);
-  if (slot.w >= 0) r.fourth = r.third + separation(positions[slot.w], third, toLength);
+  const Triple r = armsOf(slot, positions, toLength);
+  Triple f = {zero, zero, zero};
 
   float energy = 0, coulomb = 0;
   switch (interaction.formula) {
     case kHarmonicBond:
       energy = harmonicBond(p, r, &f);
+      break;
+    case kGromosBond:
+      energy = gromosBond(p, r, &f);
+      break;
+    case kCosineAngle:
+      energy = cosineAngle(p, r, &f);
       break;
     case kHarmonicAngle:
       energy = harmonicAngle(p, r, &f);
@@ -52,8 +112,16 @@ ITEM_KERNEL(bondedForces, ForceLayout layout, int measure, GLOBAL const Cell* RE
     case kHarmonicDihedral:
       energy = harmonicDihedral(p, r, &f);
       break;
-    default:
+    case kListedPair:
       energy = listedPair(p, r, &f, &coulomb);
+      break;
+    default:
+      if (isRare(interaction.formula, kMapFront) || isRare(interaction.formula, kMapBack)) {
+        const int4 other = slots[interaction.formula == kMapFront ? item + 1 : item - 1];
+        energy = correctionMap(parameters + interaction.parameters, r, armsOf(other, positions, toLength), &f);
+      } else {
+        energy = rareFormula(interaction.formula, parameters + interaction.parameters, r, &f);
+      }
   }
 
   addForce(forces, layout, slot.x, f.first, status);

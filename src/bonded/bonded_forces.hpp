@@ -2,15 +2,16 @@
 
 #include "atoms/atoms.hpp"
 #include "bonded/bonded.kernel.h"
+#include "bonded/restraints.kernel.h"
 
 namespace brisk {
 
-/// Bonds, angles, dihedrals and listed pairs.
+/// Bonds, angles, dihedrals, listed pairs and restraints.
 class BondedForces {
  public:
   BondedForces(Device& device, Atoms& atoms, const System& system);
 
-  [[nodiscard]] bool empty() const { return count_ == 0; }
+  [[nodiscard]] bool empty() const { return count_ == 0 && restraints_.size() == 0; }
   /// To be queued after every sort.
   void followSort();
   /// Uses the bonded queue.
@@ -23,8 +24,10 @@ class BondedForces {
   Buffer<kernels::int4> members_, slots_;
   Buffer<kernels::Interaction> interactions_;
   Buffer<kernels::float4> parameters_;
+  Buffer<kernels::Restraint> restraints_;
   BRISK_KERNEL("bonded/bonded.kernel.h", findBondedSlots);
   BRISK_KERNEL("bonded/bonded.kernel.h", bondedForces);
+  BRISK_KERNEL("bonded/restraints.kernel.h", restrainPositions);
 };
 
 }  // namespace brisk

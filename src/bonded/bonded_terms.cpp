@@ -19,8 +19,9 @@ static_assert(static_cast<int>(Term::kConstraint) <= kernels::kSumGroups - kerne
 
 /// What a conversion may need besides the parameters.
 struct Context {
-  double charges;  ///< The product of the scaled charges of the first two atoms.
-  double pairChargeScale;
+  double charges;          ///< The product of the charges of the first two atoms.
+  double coulombConstant;  ///< Over the dielectric constant.
+  const Topology* topology;
 };
 
 Numbers periodicSeries(const Values& p, const Context& /*context*/) {
@@ -51,20 +52,69 @@ Numbers cosinePowerSeries(const Values& c, const Context& /*context*/) {
           0};
 }
 
-Numbers lengthAndConstant(const Values& p, const Context& /*context*/) { return {p[0], p[1]}; }
+template <int Count>
+Numbers leading(const Values& p, const Context& /*context*/) {
+  return {p.begin(), p.begin() + Count};
+}
+
+/// The same, with the first from degrees to radians.
+template <int Count>
+Numbers angleFirst(const Values& p, const Context& context) {
+  Numbers numbers = leading<Count>(p, context);
+  numbers[0] *= kDegree;
+  return numbers;
+}
+
+Numbers restricted(const Values& p, const Context& /*context*/) { return {std::cos(p[0] * kDegree), p[1], 1}; }
+
+/// The grid as one of its two dihedrals sees it.
+template <bool Front>
+Numbers correctionGrid(const Values& p, const Context& context) {
+  const CmapGrid& grid = context.topology->cmapGrids.at(static_cast<std::size_t>(p[0]));
+  const double cell = 360.0 / grid.size;
+  Numbers numbers{static_cast<double>(grid.size), 0, 0, 0};
+  for (int own = 0; own < grid.size; ++own) {
+    for (int other = 0; other < grid.size; ++other) {
+      const CmapGrid::Point& point = grid.points[Front ? own * grid.size + other : other * grid.size + own];
+      numbers.insert(numbers.end(), {point.energy, cell * (Front ? point.byPhi : point.byPsi),
+                                     cell * (Front ? point.byPsi : point.byPhi), cell * cell * point.byPhiAndPsi});
+    }
+  }
+  return numbers;
+}
 
 /// How a term maps onto one of the kernel's formulas.
 struct Rule {
   Term term;
   int formula;
   Numbers (*convert)(const Values&, const Context&);
+  Term energy = term;  ///< What it counts towards.
 };
 
+/// The slowest come first, so that they start first.
 constexpr std::array kRules{
-    Rule{Term::kBond, kernels::kHarmonicBond, lengthAndConstant},
-    Rule{Term::kHarmonicPotential, kernels::kHarmonicBond, lengthAndConstant},
-    Rule{Term::kAngle, kernels::kHarmonicAngle,
-         [](const Values& p, const Context&) { return Numbers{p[0] * kDegree, p[1]}; }},
+    Rule{Term::kCmap, kernels::kMapFront, correctionGrid<true>},
+    Rule{Term::kBendingTorsion, kernels::kBendingTorsion,
+         [](const Values& p, const Context&) { return Numbers{p[0], p[1], 0, 0, p[2], p[3], p[4], p[5]}; }},
+    Rule{Term::kRestrictedDihedral, kernels::kRestrictedDihedral, restricted},
+    Rule{Term::kAngleRestraint, kernels::kAngleRestraint, angleFirst<3>},
+    Rule{Term::kAngleRestraintZ, kernels::kAngleRestraintZ, angleFirst<3>},
+    Rule{Term::kQuarticAngle, kernels::kQuarticAngle,
+         [](const Values& p, const Context&) { return Numbers{p[0] * kDegree, p[1], 0, 0, p[2], p[3], p[4], p[5]}; }},
+    Rule{Term::kBondAngleCross, kernels::kBondAngleCross, leading<4>},
+    Rule{Term::kBondBondCross, kernels::kBondBondCross, leading<3>},
+    Rule{Term::kLinearAngle, kernels::kLinearAngle, leading<2>},
+    Rule{Term::kMorseBond, kernels::kMorseBond, leading<3>},
+    Rule{Term::kCubicBond, kernels::kCubicBond, leading<3>},
+    Rule{Term::kFeneBond, kernels::kFeneBond, leading<2>},
+    Rule{Term::kRestraintBond, kernels::kRestraintBond, leading<4>},
+    Rule{Term::kBond, kernels::kHarmonicBond, leading<2>},
+    Rule{Term::kHarmonicPotential, kernels::kHarmonicBond, leading<2>},
+    Rule{Term::kGromosBond, kernels::kGromosBond, leading<2>},
+    Rule{Term::kAngle, kernels::kHarmonicAngle, angleFirst<2>},
+    Rule{Term::kUreyBradley, kernels::kHarmonicAngle, angleFirst<4>},
+    Rule{Term::kGromosAngle, kernels::kCosineAngle, leading<2>},
+    Rule{Term::kRestrictedAngle, kernels::kCosineAngle, restricted},
     Rule{Term::kProperDihedral, kernels::kFourierDihedral, periodicSeries},
     Rule{Term::kPeriodicImproper, kernels::kFourierDihedral, periodicSeries},
     Rule{Term::kRyckaertBellemans, kernels::kFourierDihedral, cosinePowerSeries},
@@ -73,8 +123,17 @@ constexpr std::array kRules{
          [](const Values& p, const Context&) {
            return Numbers{std::cos(p[0] * kDegree), std::sin(p[0] * kDegree), p[1]};
          }},
+    Rule{Term::kDihedralRestraint, kernels::kHarmonicDihedral,
+         [](const Values& p, const Context&) {
+           return Numbers{std::cos(p[0] * kDegree), std::sin(p[0] * kDegree), p[2], p[1] * kDegree};
+         }},
     Rule{Term::kPair, kernels::kListedPair,
-         [](const Values& p, const Context& c) { return Numbers{p[0], p[1], c.charges * c.pairChargeScale}; }},
+         [](const Values& p, const Context& c) {
+           return Numbers{p[0], p[1], c.coulombConstant * c.charges * c.topology->pairChargeScale};
+         }},
+    Rule{Term::kChargedPair, kernels::kListedPair,
+         [](const Values& p, const Context& c) { return Numbers{p[3], p[4], c.coulombConstant * p[0] * p[1] * p[2]}; },
+         Term::kPair},
 };
 
 /// Converts lists of interactions, storing equal parameters once.
@@ -86,10 +145,16 @@ class Converter {
   /// Appends a list once for each of `copies` molecules, which are `stride` atoms apart.
   template <class ChargeOf>
   void append(const Rule& rule, const InteractionList& list, int firstAtom, int copies, int stride, ChargeOf chargeOf) {
-    std::vector<std::pair<std::span<const int>, int>> converted;
+    std::vector<std::pair<std::span<const int>, kernels::Interaction>> converted;
+    const auto add = [&](std::span<const int> atoms, int formula, Numbers numbers) {
+      converted.emplace_back(
+          atoms, kernels::Interaction{static_cast<kernels::ushort>(formula), static_cast<kernels::ushort>(rule.energy),
+                                      store(std::move(numbers))});
+      if (formula >= kernels::kFirstRareFormula) terms_.rareFormulas |= 1 << formula;
+    };
     for (std::size_t i = 0; i < list.size();) {
       const std::span<const int> atoms = list.atomsOf(i);
-      const Context context{chargeOf(atoms[0]) * chargeOf(atoms[1]) * scale_ * scale_, topology_.pairChargeScale};
+      const Context context{chargeOf(atoms[0]) * chargeOf(atoms[1]), scale_ * scale_, &topology_};
       const auto next = [&] { return rule.convert(topology_.termParameters[list.parameters[i++]].a, context); };
       Numbers numbers = next();
       if (rule.formula == kernels::kFourierDihedral) {
@@ -102,15 +167,18 @@ class Converter {
         if (std::ranges::all_of(numbers, [](double number) { return number == 0; })) continue;
         numbers[1] = static_cast<double>(numbers.size()) / 2 - 1;
       }
-      converted.emplace_back(atoms, store(std::move(numbers)));
+      add(atoms.first(std::min<std::size_t>(atoms.size(), 4)), rule.formula, std::move(numbers));
+      if (rule.formula == kernels::kMapFront) {
+        add(atoms.last(4), kernels::kMapBack,
+            correctionGrid<false>(topology_.termParameters[list.parameters[i - 1]].a, context));
+      }
     }
     for (int copy = 0; copy < copies; ++copy) {
-      for (const auto& [atoms, parameters] : converted) {
+      for (const auto& [atoms, interaction] : converted) {
         std::array global{-1, -1, -1, -1};
         for (std::size_t k = 0; k < atoms.size(); ++k) global.at(k) = firstAtom + copy * stride + atoms[k];
         terms_.atoms.push_back({global[0], global[1], global[2], global[3]});
-        terms_.interactions.push_back(
-            {static_cast<kernels::ushort>(rule.formula), static_cast<kernels::ushort>(rule.term), parameters});
+        terms_.interactions.push_back(interaction);
       }
     }
   }
@@ -134,7 +202,8 @@ class Converter {
 }  // namespace
 
 bool isSupportedBondedTerm(Term term) {
-  return term == Term::kConnection || std::ranges::find(kRules, term, &Rule::term) != kRules.end();
+  return term == Term::kConnection || term == Term::kPositionRestraint || term == Term::kFlatBottomedRestraint ||
+         std::ranges::find(kRules, term, &Rule::term) != kRules.end();
 }
 
 BondedTerms::BondedTerms(const System& system) {

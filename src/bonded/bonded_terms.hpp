@@ -16,6 +16,7 @@ struct BondedTerms {
   std::vector<kernels::int4> atoms;
   std::vector<kernels::Interaction> interactions;
   std::vector<kernels::float4> parameters;
+  int rareFormulas = 0;  ///< Bit n is set if formula n is rare and in use.
 };
 
 }  // namespace brisk

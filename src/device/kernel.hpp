@@ -72,6 +72,11 @@ class Kernel<void(int, Parameters...)> {
     spec_.groupSize = shape.threads;
     spec_.groupsPerUnit = shape.groupsPerUnit;
     localBytes_ = shape.localBytes;
+    define(std::move(constants));
+  }
+
+  /// Sets the constants alone, as for an item kernel.
+  void define(std::vector<std::pair<std::string, int>> constants) {
     spec_.constants = std::move(constants);
     loaded_.reset();
   }

@@ -21,10 +21,14 @@ bool differs(const Matrix& a, const Matrix& b) {
   return std::ranges::any_of(std::array{0, 1, 2}, [&](int d) { return std::abs(a[d][d] / b[d][d] - 1) > kBoxChange; });
 }
 
-double highestReferenceTemperature(const TemperatureCoupling& coupling) {
+double highestReferenceTemperature(const RunParameters& parameters) {
+  const TemperatureCoupling& coupling = parameters.temperatureCoupling;
   double highest = 0;
-  if (coupling.thermostat == Thermostat::kNone) return highest;
-  for (const TemperatureGroup& group : coupling.groups) highest = std::max(highest, group.referenceTemperature);
+  if (coupling.thermostat == Thermostat::kNone && parameters.integrator != Integrator::kStochastic) return highest;
+  for (const TemperatureGroup& group : coupling.groups) {
+    highest = std::max(highest, group.referenceTemperature);
+    for (const AnnealingPoint& point : group.annealingPoints) highest = std::max(highest, point.temperature);
+  }
   return highest;
 }
 
@@ -57,10 +61,6 @@ bool Dynamics::savesState(std::int64_t step) const {
   return schedule_.needsState(step) || step == schedule_.lastStep();
 }
 
-double Dynamics::timeAt(std::int64_t step) const {
-  return system_.parameters.timeOrigin + static_cast<double>(step) * system_.parameters.timeStep;
-}
-
 Dynamics::Work Dynamics::workAt(std::int64_t step) const {
   const ListPlan& lists = forces_.listPlan();
   const bool fresh = step == snapshot_.step;
@@ -89,7 +89,7 @@ void Dynamics::takeSnapshot() {
   const double measured = coupling_.temperatureIn(snapshot_.coupling);
   const double margin = 1 + kTemperatureMargin + 3 / std::sqrt(atoms_.count());
   if (plannedTemperature_ < 0 || measured > plannedTemperature_ * margin || differs(box, plannedBox_)) {
-    plan(box, std::max(measured, highestReferenceTemperature(system_.parameters.temperatureCoupling)));
+    plan(box, std::max(measured, highestReferenceTemperature(system_.parameters)));
   }
 }
 
@@ -153,8 +153,10 @@ void Dynamics::enqueueStep(const Work& work, int offset) {
     timers_.time("List units", Queue::kMain, [&] { integrator_.followSort(); });
   }
   forces_.enqueue(work.forces);
+  integrator_.sites().spreadForces(work.forces.measure);
   if (work.saveState) {
     timers_.time("Copy for output", Queue::kMain, [&] {
+      integrator_.sites().setVelocities();
       atoms_.save(frame_);
       if (work.saveForces) atoms_.saveForces();
     });
@@ -196,7 +198,7 @@ void Dynamics::report(std::int64_t first, std::int64_t last) {
   std::vector<Observables> records = coupling_.takeRecords(static_cast<int>(steps.size()));
   for (std::size_t n = 0; n < steps.size(); ++n) {
     records[n].step = steps[n];
-    records[n].time = timeAt(steps[n]);
+    records[n].time = system_.parameters.timeAt(steps[n]);
     if (steps[n] >= step_) listener_.energies(records[n]);
   }
   if (!savesState(last)) return;
@@ -204,11 +206,14 @@ void Dynamics::report(std::int64_t first, std::int64_t last) {
   const bool isLast = last == schedule_.lastStep();
   State state;
   state.step = last;
-  state.time = timeAt(last);
+  state.time = system_.parameters.timeAt(last);
   state.box = Coupling::boxIn(coupling_.memory(), workAt(last).motion.barostat);
   atoms_.download(frame_, state, isLast || schedule_.needsPositions(last), isLast || schedule_.writesVelocities(last));
   if (isLast) last_ = state;
-  if (schedule_.writesForces(last)) state.forces = atoms_.downloadForces();
+  if (schedule_.writesForces(last)) {
+    state.forces = atoms_.downloadForces();
+    integrator_.sites().spreadCarried(state.forces);
+  }
   if (schedule_.needsState(last)) listener_.frame(std::move(state));
 }
 

@@ -54,7 +54,6 @@ class Dynamics {
 
   [[nodiscard]] Work workAt(std::int64_t step) const;
   [[nodiscard]] bool savesState(std::int64_t step) const;
-  [[nodiscard]] double timeAt(std::int64_t step) const;
   void takeSnapshot();
   void plan(const Matrix& box, double temperature);
   void enqueue(std::int64_t first, std::int64_t last);

@@ -6,7 +6,7 @@
 
 #include "bonded/bonded_terms.hpp"
 #include "model/error.hpp"
-#include "motion/units.hpp"
+#include "motion/constraint_graph.hpp"
 #include "pairs/list_layout.h"
 #include "physics/spline.h"
 
@@ -61,20 +61,32 @@ void checkForces(const RunParameters& p, Refusals& refusals) {
 }
 
 void checkMotion(const RunParameters& p, Refusals& refusals) {
-  refusals.allow("integrator", p.integrator, {Integrator::kLeapFrog});
-  refusals.allow("tcoupl", p.temperatureCoupling.thermostat, {Thermostat::kNone, Thermostat::kVelocityRescale});
-  refusals.add(std::ranges::any_of(p.temperatureCoupling.groups,
-                                   [](const TemperatureGroup& group) { return group.annealing != Annealing::kNone; }),
-               "annealing");
-  refusals.allow("pcoupl", p.pressureCoupling.barostat, {Barostat::kNone, Barostat::kCellRescale});
-  if (p.pressureCoupling.barostat != Barostat::kNone) {
-    refusals.allow("pcoupltype", p.pressureCoupling.geometry,
-                   {PressureGeometry::kIsotropic, PressureGeometry::kSemiIsotropic});
-  }
+  refusals.allow("integrator", p.integrator, {Integrator::kLeapFrog, Integrator::kStochastic});
+  refusals.allow("tcoupl", p.temperatureCoupling.thermostat,
+                 {Thermostat::kNone, Thermostat::kVelocityRescale, Thermostat::kBerendsen, Thermostat::kNoseHoover});
+  const Barostat barostat = p.pressureCoupling.barostat;
+  const PressureGeometry geometry = p.pressureCoupling.geometry;
+  refusals.allow("pcoupl", barostat,
+                 {Barostat::kNone, Barostat::kCellRescale, Barostat::kBerendsen, Barostat::kParrinelloRahman});
+  refusals.add((barostat == Barostat::kCellRescale && geometry == PressureGeometry::kAnisotropic) ||
+                   (barostat == Barostat::kParrinelloRahman && geometry == PressureGeometry::kSurfaceTension),
+               fmt::format("pcoupltype = {} with pcoupl = {}", name(geometry), name(barostat)));
   refusals.allow("comm-mode", p.motionRemoval.mode, {MotionRemovalMode::kNone, MotionRemovalMode::kLinear});
-  refusals.add(
-      std::ranges::any_of(p.frozenDimensions, [](const auto& frozen) { return frozen != std::array<bool, 3>{}; }),
-      "freezegrps");
+  refusals.add(p.hasFrozenAtoms() && barostat != Barostat::kNone, "freezegrps with pressure coupling");
+}
+
+bool isConstraint(Term term) {
+  return term == Term::kConstraint || term == Term::kConstraintWithoutBond || term == Term::kSettle;
+}
+
+void checkFrozenAtoms(const System& system, Refusals& refusals) {
+  if (!system.parameters.hasFrozenAtoms()) return;
+  const ConstraintGraph graph(system);
+  bool found = false;
+  for (int atom = 0; atom < system.topology.atomCount; ++atom) {
+    found = found || (frozenAxes(system, atom) % kAllAxes != 0 && !graph.of(atom).empty());
+  }
+  refusals.add(found, "constraints on atoms that are frozen along some axes only");
 }
 
 void checkTopology(const Topology& topology, Refusals& refusals) {
@@ -83,15 +95,12 @@ void checkTopology(const Topology& topology, Refusals& refusals) {
   refusals.add(topology.typeCount > kMostTypes, fmt::format("more than {} atom types", kMostTypes));
   refusals.add(topology.groups[GroupKind::kEnergy].count() > 1, "energygrps");
   for (const Term term : allOf<Term>()) {
-    const bool constrains = term == Term::kConstraint || term == Term::kConstraintWithoutBond || term == Term::kSettle;
-    const bool supported = constrains ? topology.intermolecular[term].empty() : isSupportedBondedTerm(term);
+    const bool supported = isConstraint(term) || isVirtualSite(term) || isSupportedBondedTerm(term);
     refusals.add(!supported && topology.interactionCount(term) > 0, info(term).name);
   }
   for (int index = 0; index < std::ssize(topology.moleculeTypes); ++index) {
     if (std::ranges::find(topology.blocks, index, &MoleculeBlock::type) == topology.blocks.end()) continue;
     const MoleculeType& type = topology.moleculeTypes[index];
-    refusals.add(!unitsOf(type, topology),
-                 fmt::format("coupled constraints beyond a triangle or three at one atom, in molecule {}", type.name));
     refusals.add(std::ranges::any_of(type.atoms, [](const Atom& atom) { return atom.kind == ParticleKind::kShell; }),
                  fmt::format("shell particles, in molecule {}", type.name));
   }
@@ -105,6 +114,7 @@ void requireSupported(const System& system) {
   checkForces(system.parameters, refusals);
   checkMotion(system.parameters, refusals);
   checkTopology(system.topology, refusals);
+  checkFrozenAtoms(system, refusals);
   refusals.add(system.state.positions.empty(), "an input without coordinates");
   refusals.raise();
   requireRoomForCutoff(system.parameters, system.state.box);

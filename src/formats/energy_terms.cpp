@@ -161,6 +161,14 @@ void addGroupTerms(Terms& terms, const System& system) {
         [group](const Observables& o) { return o.temperatures.at(group); });
   }
   const Thermostat thermostat = system.parameters.temperatureCoupling.thermostat;
+  if (thermostat == Thermostat::kNoseHoover && system.parameters.temperatureCoupling.printChainVariables) {
+    for (std::size_t group = 0; group < names.size(); ++group) {
+      add(terms, "Xi-" + names[group], "1/ps", LogTable::kNone,
+          [group](const Observables& o) { return o.bathIntegrals.at(group); });
+      add(terms, "vXi-" + names[group], "1/ps", LogTable::kNone,
+          [group](const Observables& o) { return o.bathFrictions.at(group); });
+    }
+  }
   if (thermostat != Thermostat::kVelocityRescale && thermostat != Thermostat::kBerendsen) return;
   for (std::size_t group = 0; group < names.size(); ++group) {
     add(terms, "Lamb-" + names[group], "", LogTable::kNone,

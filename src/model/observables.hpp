@@ -35,12 +35,14 @@ struct Observables {
   Matrix kinetic{};                  ///< Sum of m v v / 2, at the full step.
   std::vector<double> temperatures;  ///< One for each temperature group, coupled or not.
   std::vector<double>
-      thermostatScaling;           ///< The latest factor on each group's velocities, with a rescaling thermostat.
-  Matrix virial{};                 ///< -(sum of r F) / 2, with constraints and the dispersion correction.
-  Matrix pressure{};               ///< 2 (kinetic - virial) / volume.
-  double dispersionPressure = 0;   ///< The dispersion correction's share of the scalar pressure.
-  double couplingEnergy = 0;       ///< The conserved energy less the total: what the baths have taken so far.
-  double constraintDeviation = 0;  ///< RMS relative error of the constraints, SETTLE left out.
+      thermostatScaling;              ///< This step's factor on each group's velocities, with a rescaling thermostat.
+  std::vector<double> bathFrictions;  ///< With Nose-Hoover, each group's friction coefficient in 1/ps,
+  std::vector<double> bathIntegrals;  ///< and its integral over time.
+  Matrix virial{};                    ///< -(sum of r F) / 2, with constraints and the dispersion correction.
+  Matrix pressure{};                  ///< 2 (kinetic - virial) / volume.
+  double dispersionPressure = 0;      ///< The dispersion correction's share of the scalar pressure.
+  double couplingEnergy = 0;          ///< The conserved energy less the total: what the baths have taken so far.
+  double constraintDeviation = 0;     ///< RMS relative error of the constraints, SETTLE left out.
 };
 
 }  // namespace brisk

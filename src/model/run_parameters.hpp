@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -232,6 +233,15 @@ struct RunParameters {
 
   /// Names of the features that are switched on but that this model cannot describe. A run must refuse them.
   std::vector<std::string> otherFeatures;
+
+  [[nodiscard]] double timeAt(std::int64_t step) const { return timeOrigin + static_cast<double>(step) * timeStep; }
+  [[nodiscard]] bool hasFrozenAtoms() const {
+    return std::ranges::any_of(frozenDimensions, [](const auto& axes) { return axes[0] || axes[1] || axes[2]; });
+  }
+  [[nodiscard]] bool anneals() const {
+    return std::ranges::any_of(temperatureCoupling.groups,
+                               [](const TemperatureGroup& group) { return group.annealing != Annealing::kNone; });
+  }
 };
 
 }  // namespace brisk

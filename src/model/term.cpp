@@ -8,7 +8,7 @@ constexpr EnumTable<Term, TermInfo> kTerms{std::to_array<TermInfo>({
     {"GROMOS-96 bonds", "G96Bond", 2},
     {"Morse bonds", "Morse", 2},
     {"cubic bonds", "Cubic Bonds", 2},
-    {"connections", "", 2},
+    {"connections", "Connect Bonds", 2},
     {"harmonic potentials", "Harmonic Pot.", 2},
     {"FENE bonds", "FENE Bonds", 2},
     {"tabulated bonds", "Tab. Bonds", 2},

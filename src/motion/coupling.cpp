@@ -1,7 +1,7 @@
 #include "motion/coupling.hpp"
 
 #include <cmath>
-#include <numeric>
+#include <limits>
 
 #include "model/units.hpp"
 
@@ -17,15 +17,57 @@ double temperatureOf(double kineticEnergy, double degreesOfFreedom) {
   return degreesOfFreedom > 0 ? 2 * kineticEnergy / (kBoltzmann * degreesOfFreedom) : 0;
 }
 
-Bath bathOf(const TemperatureGroup& group, const RunParameters& parameters) {
+int kindOf(Thermostat thermostat) {
+  return thermostat == Thermostat::kBerendsen         ? kBerendsenThermostat
+         : thermostat == Thermostat::kVelocityRescale ? kRescalingThermostat
+         : thermostat == Thermostat::kNoseHoover      ? kNoseHooverThermostat
+                                                      : kNoThermostat;
+}
+
+/// Appends the group's schedule.
+Bath bathOf(const TemperatureGroup& group, const RunParameters& parameters, std::vector<SchedulePoint>& schedules) {
+  Bath bath{};
+  bath.degreesOfFreedom = group.degreesOfFreedom;
+  bath.firstPoint = static_cast<int>(schedules.size());
+  if (group.annealing == Annealing::kNone || group.annealingPoints.empty()) {
+    schedules.push_back({0, std::max(group.referenceTemperature, 0.0)});
+  } else {
+    for (const AnnealingPoint& point : group.annealingPoints) schedules.push_back({point.time, point.temperature});
+  }
+  bath.points = static_cast<int>(schedules.size()) - bath.firstPoint;
+  bath.periodic = group.annealing == Annealing::kPeriodic;
+
+  // Stochastic rescaling with a coupling time of 0 is instant. For the others, that means no coupling.
   const TemperatureCoupling& coupling = parameters.temperatureCoupling;
-  const double period = coupling.interval * parameters.timeStep;
-  const bool coupled =
-      coupling.thermostat != Thermostat::kNone && group.couplingTime >= 0 && group.degreesOfFreedom > 0;
-  return {group.degreesOfFreedom, kBoltzmann * group.referenceTemperature * group.degreesOfFreedom / 2,
-          !coupled                 ? 1
-          : group.couplingTime > 0 ? std::exp(-period / group.couplingTime)
-                                   : 0};
+  const double time = group.couplingTime;
+  const bool instant = time == 0 && coupling.thermostat == Thermostat::kVelocityRescale;
+  if (coupling.thermostat != Thermostat::kNone && (time > 0 || instant) && group.degreesOfFreedom > 0) {
+    bath.rate = instant ? std::numeric_limits<double>::infinity() : coupling.interval * parameters.timeStep / time;
+  }
+  bath.retained = std::exp(-bath.rate);
+  const double temperature = referenceTemperature(bath, schedules.data(), parameters.timeAt(parameters.firstStep));
+  if (coupling.thermostat == Thermostat::kNoseHoover && bath.rate > 0 && temperature > 0) {
+    bath.inverseInertia = std::pow(2 * BRISK_PI / time, 2) / temperature;
+  }
+  const bool langevin = parameters.integrator == Integrator::kStochastic && time > 0;
+  bath.damping = langevin ? std::exp(-parameters.timeStep / time) : 1;
+  return bath;
+}
+
+BarostatSettings barostatOf(const RunParameters& parameters) {
+  const PressureCoupling& coupling = parameters.pressureCoupling;
+  BarostatSettings settings{};
+  std::ranges::copy(lowerHalf(coupling.compressibility), settings.compressibility);
+  std::ranges::copy(lowerHalf(coupling.referencePressure), settings.reference);
+  settings.period = coupling.interval * parameters.timeStep;
+  settings.couplingTime = coupling.couplingTime;
+  settings.kind = coupling.barostat == Barostat::kBerendsen          ? kBerendsenBarostat
+                  : coupling.barostat == Barostat::kCellRescale      ? kRescalingBarostat
+                  : coupling.barostat == Barostat::kParrinelloRahman ? kPistonBarostat
+                                                                     : kNoBarostat;
+  constexpr EnumTable<PressureGeometry, int> kGeometries{{kIsotropic, kSemiIsotropic, kAnisotropic, kSurfaceTension}};
+  settings.geometry = kGeometries[coupling.geometry];
+  return settings;
 }
 
 }  // namespace
@@ -37,13 +79,13 @@ Coupling::Coupling(Device& device, Atoms& atoms, const System& system, int recor
       constraintCount_(static_cast<double>(system.topology.interactionCount(Term::kConstraint) +
                                            system.topology.interactionCount(Term::kConstraintWithoutBond))),
       clock_(device, 1),
-      recordCount_(device, 1) {
+      recordCount_(device, 1),
+      boxFriction_(device, 1) {
   const RunParameters& parameters = system.parameters;
-  std::vector<Bath> baths;
-  for (const TemperatureGroup& group : parameters.temperatureCoupling.groups) {
-    baths.push_back(bathOf(group, parameters));
-    degreesOfFreedom_.push_back(group.degreesOfFreedom);
-  }
+  const TemperatureCoupling& temperature = parameters.temperatureCoupling;
+  std::vector<SchedulePoint> schedules;
+  for (const TemperatureGroup& group : temperature.groups) hostBaths_.push_back(bathOf(group, parameters, schedules));
+  const std::vector<Bath>& baths = hostBaths_;
   const AtomGroups& motionGroups = system.topology.groups[GroupKind::kCentreOfMass];
   std::vector<double> masses(parameters.motionRemoval.mode == MotionRemovalMode::kNone ? 0 : motionGroups.count());
   system.topology.forEachAtom([&](int index, const Atom& atom) {
@@ -54,26 +96,26 @@ Coupling::Coupling(Device& device, Atoms& atoms, const System& system, int recor
   settings_.virialVolume = tail_.virialVolume;
   settings_.temperatureGroups = static_cast<int>(baths.size());
   settings_.centreOfMassGroups = static_cast<int>(masses.size());
-  settings_.recordLength = kRecordGroups + 2 * settings_.temperatureGroups;
-  if (const PressureCoupling& barostat = parameters.pressureCoupling; barostat.barostat != Barostat::kNone) {
-    for (int d = 0; d < 3; ++d) {
-      settings_.compressibility[d] =
-          barostat.compressibility.at(d).at(d) * barostat.interval * parameters.timeStep / barostat.couplingTime;
-      settings_.referencePressure[d] = barostat.referencePressure.at(d).at(d);
-    }
-    settings_.barostatTemperature = std::max(parameters.temperatureCoupling.ensembleTemperature, 0.0);
-    settings_.semiIsotropic = barostat.geometry == PressureGeometry::kSemiIsotropic;
-  }
+  settings_.recordLength = kRecordGroups + kGroupLength * settings_.temperatureGroups;
+  settings_.timeOrigin = parameters.timeOrigin;
+  settings_.timeStep = parameters.timeStep;
+  settings_.thermostat = kindOf(temperature.thermostat);
+  settings_.thermostatPeriod = temperature.interval * parameters.timeStep;
+  const bool variable = temperature.ensemble == EnsembleTemperature::kVariable && !baths.empty();
+  settings_.ensembleTemperature = variable ? -1 : std::max(temperature.ensembleTemperature, 0.0);
+  settings_.barostat = barostatOf(parameters);
 
   baths_ = {device, baths};
+  schedules_ = {device, schedules};
   groupMasses_ = {device, masses};
   totals_.resize(device, kSumGroups + baths.size() + 3 * masses.size());
   records_.resize(device, static_cast<std::size_t>(recordCapacity) * settings_.recordLength);
-  thermostatFactors_.resize(device, baths.size());
+  bathFactors_.resize(device, baths.size());
   corrections_.resize(device, 1 + masses.size());
-  Memory memory(kStateGroups + 2 * baths.size());
+  Memory memory(kStateGroups + kGroupLength * baths.size());
   std::ranges::copy(lowerHalf(system.state.box), memory.begin() + kStateBox);
-  for (std::size_t g = 0; g < baths.size(); ++g) memory[kStateGroups + 2 * g + 1] = 1;
+  std::ranges::copy(lowerHalf(parameters.pressureCoupling.boxVelocity), memory.begin() + kStateBoxVelocity);
+  for (std::size_t g = 0; g < baths.size(); ++g) memory[kStateGroups + kGroupLength * g + kGroupFactor] = 1;
   state_.resize(device, memory.size());
   restore(memory);
 }
@@ -82,9 +124,9 @@ void Coupling::setClock(std::int64_t step) { setClock_(Queue::kMain, 1, step, cl
 
 void Coupling::enqueue(const CouplingTask& task) {
   const Slots& s = atoms_.slots();
-  atoms_.foldSums(static_cast<int>(totals_.size()), totals_);
-  couple_(Queue::kMain, 1, settings_, task, clock_, totals_, baths_, groupMasses_, state_, s.cell, thermostatFactors_,
-          corrections_, records_, recordCount_, s.status);
+  if (task.summed != 0) atoms_.foldSums(static_cast<int>(totals_.size()), totals_);
+  couple_(Queue::kMain, 1, settings_, task, clock_, totals_, baths_, schedules_, groupMasses_, state_, s.cell,
+          bathFactors_, boxFriction_, corrections_, records_, recordCount_, s.status);
 }
 
 std::vector<Observables> Coupling::takeRecords(int count) {
@@ -100,10 +142,11 @@ void Coupling::restore(const Memory& memory) {
   state_.write(memory);
   recordCount_.write(0);
   atoms_.slots().cell.write(cellOf(&memory[kStateBox]));
-  std::vector<float> factors;
-  for (std::size_t at = kStateGroups + 1; at < memory.size(); at += 2)
-    factors.push_back(static_cast<float>(memory[at]));
-  thermostatFactors_.write(factors);
+  std::vector<BathFactors> factors(hostBaths_.size());
+  Triangle friction{};
+  steer(&settings_, hostBaths_.data(), memory.data(), factors.data(), &friction);
+  bathFactors_.write(factors);
+  boxFriction_.write(friction);
 }
 
 Matrix Coupling::boxIn(const Memory& memory, bool beforeScaling) {
@@ -111,13 +154,16 @@ Matrix Coupling::boxIn(const Memory& memory, bool beforeScaling) {
 }
 
 double Coupling::temperatureIn(const Memory& memory) const {
-  return temperatureOf(memory[kStateKinetic] + memory[kStateKinetic + 2] + memory[kStateKinetic + 5],
-                       std::accumulate(degreesOfFreedom_.begin(), degreesOfFreedom_.end(), 0.0));
+  double degreesOfFreedom = 0;
+  for (const Bath& bath : hostBaths_) degreesOfFreedom += bath.degreesOfFreedom;
+  return temperatureOf(memory[kStateKinetic + kXx] + memory[kStateKinetic + kYy] + memory[kStateKinetic + kZz],
+                       degreesOfFreedom);
 }
 
 Observables Coupling::decode(const double* record) const {
   Observables result;
   result.box = lowerMatrix(record + kRecordBox);
+  result.boxVelocity = lowerMatrix(record + kRecordBoxVelocity);
   const double perVolume = 1 / volume(result.box);
   std::copy(record + kSumListed, record + kSumGroups, result.potential.listed.values.begin());
   result.potential.pairCoulomb = record[kSumPairCoulomb];
@@ -131,9 +177,13 @@ Observables Coupling::decode(const double* record) const {
   result.dispersionPressure = -2 * kBarPerEnergyDensity * tail_.virialVolume * perVolume * perVolume;
   result.couplingEnergy = record[kRecordExchanged];
   result.constraintDeviation = 1e-6 * std::sqrt(record[kSumConstraintError] / std::max(constraintCount_, 1.0));
-  for (std::size_t g = 0; g < degreesOfFreedom_.size(); ++g) {
-    result.temperatures.push_back(temperatureOf(record[kRecordGroups + 2 * g], degreesOfFreedom_[g]));
-    result.thermostatScaling.push_back(record[kRecordGroups + 2 * g + 1]);
+  const double* group = record + kRecordGroups;
+  for (const Bath& bath : hostBaths_) {
+    result.temperatures.push_back(temperatureOf(group[kGroupKinetic], bath.degreesOfFreedom));
+    result.thermostatScaling.push_back(group[kGroupFactor]);
+    result.bathFrictions.push_back(group[kGroupFriction]);
+    result.bathIntegrals.push_back(group[kGroupIntegral]);
+    group += kGroupLength;
   }
   return result;
 }

@@ -20,7 +20,7 @@ class Coupling {
 
   /// Queues the setting of the step that tasks count from.
   void setClock(std::int64_t step);
-  /// To follow an update that summed the kinetic energy.
+  /// To follow an update.
   void enqueue(const kernels::CouplingTask& task);
 
   /// The records since the last call, without their steps and times.
@@ -35,7 +35,8 @@ class Coupling {
 
   [[nodiscard]] const kernels::CouplingSettings& settings() const { return settings_; }
   [[nodiscard]] const Buffer<kernels::int64>& clock() const { return clock_; }
-  [[nodiscard]] const Buffer<float>& thermostatFactors() const { return thermostatFactors_; }
+  [[nodiscard]] const Buffer<kernels::BathFactors>& bathFactors() const { return bathFactors_; }
+  [[nodiscard]] const Buffer<kernels::Triangle>& boxFriction() const { return boxFriction_; }
   [[nodiscard]] const Buffer<kernels::float4>& velocityCorrections() const { return corrections_; }
 
  private:
@@ -45,13 +46,15 @@ class Coupling {
   Atoms& atoms_;
   DispersionTail tail_;
   double constraintCount_;
-  std::vector<double> degreesOfFreedom_;
+  std::vector<kernels::Bath> hostBaths_;
   kernels::CouplingSettings settings_{};
   Buffer<kernels::int64> clock_;
   Buffer<kernels::Bath> baths_;
+  Buffer<kernels::SchedulePoint> schedules_;
   Buffer<double> totals_, groupMasses_, state_, records_;
   Buffer<int> recordCount_;
-  Buffer<float> thermostatFactors_;
+  Buffer<kernels::BathFactors> bathFactors_;
+  Buffer<kernels::Triangle> boxFriction_;
   Buffer<kernels::float4> corrections_;
   BRISK_KERNEL("motion/coupling.kernel.h", setClock);
   BRISK_KERNEL("motion/coupling.kernel.h", couple);

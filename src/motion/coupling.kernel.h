@@ -4,97 +4,198 @@
 #pragma once
 
 #include "atoms/sums.h"
-#include "physics/random.h"
+#include "motion/steering.h"
+#include "physics/barostats.h"
+#include "physics/thermostats.h"
 
 BEGIN_KERNELS
 
 STRUCT(CouplingSettings) {
   int64 seed;
-  double virialVolume;        ///< Of the dispersion correction.
-  double compressibility[3];  ///< Times the coupling interval over the coupling time.
-  double referencePressure[3];
-  double barostatTemperature;
+  double timeOrigin, timeStep;
+  double virialVolume;  ///< Of the dispersion correction.
+  double thermostatPeriod;
+  double ensembleTemperature;  ///< Negative if it is that of the first group.
+  BarostatSettings barostat;
+  int thermostat;
   int temperatureGroups, centreOfMassGroups;
-  int semiIsotropic;
   int recordLength;
 };
 
-STRUCT(Bath) {
-  double degreesOfFreedom;
-  double targetEnergy;
-  double retained;  ///< The share of the kinetic energy that one coupling keeps; 1 if the group is not coupled.
+/// What is kept for a temperature group.
+enum {
+  kGroupKinetic,      ///< Of the last half step that was measured.
+  kGroupFactor,       ///< The last one on its velocities.
+  kGroupFriction,     ///< Of a Nose-Hoover bath,
+  kGroupIntegral,     ///< and its integral over time.
+  kGroupTemperature,  ///< The reference for the next step.
+  kGroupLength
 };
 
 /// What is carried from step to step, besides the atoms: an array of doubles.
 enum {
   kStateBox = 0,
   kStateEarlierBox = 6,  ///< Before the last scaling.
-  kStateKinetic = 12,    ///< Of the last half step that was measured.
-  kStateExchanged = 18,  ///< The energy that the baths have taken.
-  kStateGroups           ///< For each temperature group, its last kinetic energy and its last scaling factor.
+  kStateBoxVelocity = 12,
+  kStateKinetic = 18,    ///< Of the last half step that was measured.
+  kStateExchanged = 24,  ///< The energy that rescaling has taken.
+  kStateGroups
 };
 
 /// One step's results, an array of doubles: the sums up to kSumGroups, with the whole virial and the full step's
 /// kinetic energy, and then these.
 enum {
   kRecordBox = kSumGroups,
-  kRecordPressure = kRecordBox + 6,
+  kRecordBoxVelocity = kRecordBox + 6,
+  kRecordPressure = kRecordBoxVelocity + 6,
   kRecordExchanged = kRecordPressure + 6,
   kRecordGroups  ///< As kStateGroups, at the full step.
 };
 
 STRUCT(CouplingTask) {
   int stepOffset;
-  int record, thermostat, barostat, removeMotion;
+  int summed;    ///< The totals are this step's. Without them, only `scaleBox` with a piston is possible.
+  int fullStep;  ///< Their kinetic energies are at the time of the forces, and not half a step later.
+  int scaled;  ///< The update applied the thermostat's factors.
+  int record, thermostat, removeMotion;
+  int scaleBox;
+  int pushPiston;  ///< For the next step's scaling.
 };
-
-/// The kinetic energy after stochastic velocity rescaling (Bussi, Donadio and Parrinello 2007).
-DEVICE double rescaledEnergy(Bath bath, double energy, uint64 random) {
-  const double share = (1 - bath.retained) * bath.targetEnergy / bath.degreesOfFreedom;
-  const double along = sqrt(bath.retained * energy) + sqrt(share) * drawNormal(&random);
-  return along * along + share * drawChiSquared(&random, bath.degreesOfFreedom - 1);
-}
-
-/// The factors on x, y and z from stochastic cell rescaling (Bernetti and Bussi 2020). Axes that scale together share
-/// their pressure and their noise.
-DEVICE void cellScaling(const CouplingSettings* settings, const double* pressure, double volume, uint64 random,
-                        double* factors) {
-  const double diagonal[3] = {pressure[0], pressure[2], pressure[5]};
-  for (int first = 0; first < 3;) {
-    const int axes = !settings->semiIsotropic ? 3 : first == 0 ? 2 : 1;
-    double excess = -settings->referencePressure[first];
-    for (int d = first; d < first + axes; ++d) excess += diagonal[d] / axes;
-    const double rate = settings->compressibility[first] / 3;
-    const double variance = 2 * BRISK_BOLTZMANN * settings->barostatTemperature * BRISK_BAR * rate / (volume * axes);
-    const double factor = exp(rate * excess + sqrt(variance) * drawNormal(&random));
-    for (int d = first; d < first + axes; ++d) factors[d] = factor;
-    first += axes;
-  }
-}
 
 ITEM_KERNEL(setClock, int64 step, GLOBAL int64* RESTRICT clock) {
   BEGIN_ITEM;
   *clock = step;
 }
 
+DEVICE void copySix(GLOBAL const double* from, double* to) { UNROLL for (int k = 0; k < 6; ++k) to[k] = from[k]; }
+
+/// Derives from the state what the next update needs.
+DEVICE void steer(const CouplingSettings* settings, GLOBAL const Bath* baths, GLOBAL const double* state,
+                  GLOBAL BathFactors* bathFactors, GLOBAL Triangle* boxFriction) {
+  for (int g = 0; g < settings->temperatureGroups; ++g) {
+    GLOBAL const double* group = state + kStateGroups + g * kGroupLength;
+    // Friction acts on the mean of the old and the new velocity (Holian and others 1995), which is reversible.
+    const double drag = settings->thermostatPeriod * group[kGroupFriction] / 2, kick = drag == 0 ? 1 : 1 / (1 + drag);
+    const double damping = baths[g].damping;
+    const float variance = (float)(BRISK_BOLTZMANN * group[kGroupTemperature] * (1 - damping * damping));
+    const BathFactors factors = {(float)((group[kGroupFactor] - drag) * kick), (float)kick, (float)damping,
+                                 sqrt(variance)};
+    bathFactors[g] = factors;
+  }
+  if (settings->barostat.kind != kPistonBarostat) return;
+  double box[6], velocity[6], strain[6];
+  copySix(state + kStateBox, box);
+  copySix(state + kStateBoxVelocity, velocity);
+  pistonStrain(&settings->barostat, box, velocity, strain);
+  const Triangle friction = {(float)strain[0], (float)strain[1], (float)strain[2],
+                             (float)strain[3], (float)strain[4], (float)strain[5]};
+  *boxFriction = friction;
+}
+
+/// Lets the thermostat answer to a group's kinetic energy. Returns the energy that its rescaling takes.
+DEVICE double coupleGroup(const CouplingSettings* settings, Bath bath, uint64 random, GLOBAL double* group) {
+  const double energy = group[kGroupKinetic], temperature = group[kGroupTemperature];
+  group[kGroupFactor] = 1;
+  if (bath.rate == 0) return 0;
+  if (settings->thermostat == kNoseHooverThermostat) {
+    const double change = settings->thermostatPeriod * frictionRate(bath, temperature, energy);
+    group[kGroupIntegral] += settings->thermostatPeriod * (group[kGroupFriction] + change / 2);
+    group[kGroupFriction] += change;
+    return 0;
+  }
+  if (!(energy > 0)) return 0;
+  const double factor =
+      (float)(settings->thermostat == kBerendsenThermostat ? weakCouplingFactor(bath, temperature, energy)
+                                                           : rescalingFactor(bath, temperature, energy, random));
+  group[kGroupFactor] = factor;
+  return energy * (1 - factor * factor);
+}
+
+/// Finds the matrix that multiplies the box. Returns the energy that scaling by it takes from the atoms.
+DEVICE double findScaling(const CouplingSettings* settings, int64 step, GLOBAL const double* state, const double* box,
+                          const double* virial, const double* pressure, double* scaling) {
+  const BarostatSettings* barostat = &settings->barostat;
+  if (barostat->kind == kPistonBarostat) {
+    double velocity[6];
+    copySix(state + kStateBoxVelocity, velocity);
+    pistonStrain(barostat, box, velocity, scaling);
+    UNROLL for (int d = 0; d < 3; ++d) scaling[diagonalElement(d)] += 1;
+    return 0;
+  }
+  const bool weak = barostat->kind == kBerendsenBarostat;
+  if (weak) {
+    weakCouplingScaling(barostat, box, pressure, scaling);
+  } else {
+    const double given = settings->ensembleTemperature;
+    stochasticScaling(barostat, box, pressure, given < 0 ? state[kStateGroups + kGroupTemperature] : given,
+                      randomStream(settings->seed, step, -1), scaling);
+  }
+  // Only stochastic rescaling also scales the velocities, and so does work against the kinetic pressure.
+  double work = 0;
+  UNROLL for (int k = 0; k < 6; ++k) {
+    work += (scaling[k] - (isDiagonal(k) ? 1 : 0)) * (weak ? -2 * virial[k] : pressure[k] * volumeOf(box) / BRISK_BAR);
+  }
+  return work;
+}
+
+DEVICE bool isPlausible(const double* scaling) {
+  bool plausible = true;
+  UNROLL for (int k = 0; k < 6; ++k) {
+    plausible = plausible && (isDiagonal(k) ? scaling[k] > 0.8 && scaling[k] < 1.25 : fabs(scaling[k]) < 0.2);
+  }
+  return plausible;
+}
+
+/// What the baths add to the total energy to make it conserved.
+DEVICE double bathEnergy(const CouplingSettings* settings, GLOBAL const Bath* baths, GLOBAL const double* state) {
+  double energy = state[kStateExchanged];
+  for (int g = 0; g < settings->temperatureGroups; ++g) {
+    GLOBAL const double* group = state + kStateGroups + g * kGroupLength;
+    energy += noseHooverEnergy(baths[g], group[kGroupTemperature], group[kGroupFriction], group[kGroupIntegral]);
+  }
+  if (settings->barostat.kind != kPistonBarostat) return energy;
+  double box[6], velocity[6];
+  copySix(state + kStateBox, box);
+  copySix(state + kStateBoxVelocity, velocity);
+  return energy + pistonEnergy(&settings->barostat, box, velocity);
+}
+
 /// `totals` are this step's sums. `corrections` is for correctVelocities.
 ITEM_KERNEL(couple, const CouplingSettings settings, const CouplingTask task, GLOBAL const int64* RESTRICT clock,
             GLOBAL const double* RESTRICT totals, GLOBAL const Bath* RESTRICT baths,
-            GLOBAL const double* RESTRICT groupMasses, GLOBAL double* RESTRICT state, GLOBAL Cell* RESTRICT cell,
-            GLOBAL float* RESTRICT thermostatFactors, GLOBAL float4* RESTRICT corrections,
-            GLOBAL double* RESTRICT records, GLOBAL int* RESTRICT recordCount, GLOBAL int* RESTRICT status) {
+            GLOBAL const SchedulePoint* RESTRICT schedules, GLOBAL const double* RESTRICT groupMasses,
+            GLOBAL double* RESTRICT state, GLOBAL Cell* RESTRICT cell, GLOBAL BathFactors* RESTRICT bathFactors,
+            GLOBAL Triangle* RESTRICT boxFriction, GLOBAL float4* RESTRICT corrections, GLOBAL double* RESTRICT records,
+            GLOBAL int* RESTRICT recordCount, GLOBAL int* RESTRICT status) {
   BEGIN_ITEM;
   const int64 step = *clock + task.stepOffset;
-  const int columnOf[6] = {0, 0, 1, 0, 1, 2}, diagonal[3] = {0, 2, 5};
+  const double earlierShare = task.fullStep ? 0 : 0.5;
   double box[6], kinetic[6], virial[6], pressure[6];
+  copySix(state + kStateBox, box);
+  const double perVolume = 1 / volumeOf(box);
   UNROLL for (int k = 0; k < 6; ++k) {
-    box[k] = state[kStateBox + k];
-    kinetic[k] = (state[kStateKinetic + k] + totals[kSumKinetic + k]) / 2;
-    virial[k] = totals[kSumVirial + k];
+    kinetic[k] = earlierShare * state[kStateKinetic + k] + (1 - earlierShare) * totals[kSumKinetic + k];
+    virial[k] = totals[kSumVirial + k] + (isDiagonal(k) ? settings.virialVolume * perVolume : 0);
+    pressure[k] = 2 * BRISK_BAR * perVolume * (kinetic[k] - virial[k]);
   }
-  const double volume = box[0] * box[2] * box[5];
-  UNROLL for (int d = 0; d < 3; ++d) virial[diagonal[d]] += settings.virialVolume / volume;
-  UNROLL for (int k = 0; k < 6; ++k) pressure[k] = 2 * BRISK_BAR / volume * (kinetic[k] - virial[k]);
+
+  double scaling[6] = {1, 0, 1, 0, 0, 1}, scaled[6], work = 0;
+  if (task.scaleBox) {
+    work = findScaling(&settings, step, state, box, virial, pressure, scaling);
+    if (!isPlausible(scaling)) {
+      reportFailure(status, step, -1);
+      UNROLL for (int k = 0; k < 6; ++k) scaling[k] = isDiagonal(k) ? 1 : 0;
+    }
+    multiplyLower(box, scaling, scaled);
+    UNROLL for (int k = 0; k < 6; ++k) {
+      state[kStateEarlierBox + k] = box[k];
+      state[kStateBox + k] = scaled[k];
+    }
+    *cell = cellOf(scaled);
+  }
+  const bool rescales = settings.barostat.kind == kRescalingBarostat;
+  corrections[0] = rescales ? vec4((float)(1 / scaling[kXx]), (float)(1 / scaling[kYy]), (float)(1 / scaling[kZz]), 0)
+                            : vec4(1, 1, 1, 0);
 
   if (task.record) {
     GLOBAL double* record = records + (*recordCount)++ * settings.recordLength;
@@ -103,26 +204,30 @@ ITEM_KERNEL(couple, const CouplingSettings settings, const CouplingTask task, GL
       record[kSumVirial + k] = virial[k];
       record[kSumKinetic + k] = kinetic[k];
       record[kRecordBox + k] = box[k];
+      record[kRecordBoxVelocity + k] = state[kStateBoxVelocity + k];
       record[kRecordPressure + k] = pressure[k];
     }
-    record[kRecordExchanged] = state[kStateExchanged];
+    // GROMACS's conserved energy holds the work of a scaling already in the step that it follows.
+    record[kRecordExchanged] = bathEnergy(&settings, baths, state) + (rescales ? 0 : work);
     for (int g = 0; g < settings.temperatureGroups; ++g) {
-      record[kRecordGroups + 2 * g] = (state[kStateGroups + 2 * g] + totals[kSumGroups + g]) / 2;
-      record[kRecordGroups + 2 * g + 1] = state[kStateGroups + 2 * g + 1];
+      GLOBAL double* group = record + kRecordGroups + g * kGroupLength;
+      UNROLL for (int k = 0; k < kGroupLength; ++k) group[k] = state[kStateGroups + g * kGroupLength + k];
+      if (!task.scaled) group[kGroupFactor] = 1;
+      group[kGroupKinetic] = earlierShare * group[kGroupKinetic] + (1 - earlierShare) * totals[kSumGroups + g];
     }
   }
 
-  UNROLL for (int k = 0; k < 6; ++k) state[kStateKinetic + k] = totals[kSumKinetic + k];
-  for (int g = 0; g < settings.temperatureGroups; ++g) {
-    const double energy = totals[kSumGroups + g];
-    state[kStateGroups + 2 * g] = energy;
-    if (!task.thermostat) continue;
-    const bool coupled = baths[g].retained < 1 && energy > 0;
-    const float factor =
-        coupled ? (float)sqrt(rescaledEnergy(baths[g], energy, randomStream(settings.seed, step, g)) / energy) : 1;
-    state[kStateGroups + 2 * g + 1] = thermostatFactors[g] = factor;
-    state[kStateExchanged] += energy * (1 - (double)factor * factor);
+  if (task.summed) {
+    UNROLL for (int k = 0; k < 6; ++k) state[kStateKinetic + k] = totals[kSumKinetic + k];
   }
+  const double nextTime = settings.timeOrigin + (double)(step + (task.fullStep ? 0 : 1)) * settings.timeStep;
+  for (int g = 0; g < settings.temperatureGroups; ++g) {
+    GLOBAL double* group = state + kStateGroups + g * kGroupLength;
+    if (task.summed) group[kGroupKinetic] = totals[kSumGroups + g];
+    group[kGroupTemperature] = referenceTemperature(baths[g], schedules, nextTime);
+    if (task.thermostat) work += coupleGroup(&settings, baths[g], randomStream(settings.seed, step, g), group);
+  }
+  state[kStateExchanged] += work;
 
   for (int g = 0; g < settings.centreOfMassGroups; ++g) {
     GLOBAL const double* momentum = totals + kSumGroups + settings.temperatureGroups + 3 * g;
@@ -131,23 +236,14 @@ ITEM_KERNEL(couple, const CouplingSettings settings, const CouplingTask task, GL
         vec4((float)(scale * momentum[0]), (float)(scale * momentum[1]), (float)(scale * momentum[2]), 0);
   }
 
-  double factors[3] = {1, 1, 1};
-  if (task.barostat) {
-    cellScaling(&settings, pressure, volume, randomStream(settings.seed, step, -1), factors);
-    UNROLL for (int d = 0; d < 3; ++d) {
-      if (!(factors[d] > 0.8 && factors[d] < 1.25)) {
-        reportFailure(status, step, -1);
-        factors[d] = 1;
-      }
-      state[kStateExchanged] += (factors[d] - 1) * pressure[diagonal[d]] * volume / BRISK_BAR;
-    }
-    UNROLL for (int k = 0; k < 6; ++k) {
-      state[kStateEarlierBox + k] = box[k];
-      state[kStateBox + k] = box[k] *= factors[columnOf[k]];
-    }
-    *cell = cellOf(box);
+  if (task.pushPiston) {
+    double velocity[6];
+    copySix(state + kStateBox, box);
+    copySix(state + kStateBoxVelocity, velocity);
+    acceleratePiston(&settings.barostat, box, pressure, velocity);
+    UNROLL for (int k = 0; k < 6; ++k) state[kStateBoxVelocity + k] = velocity[k];
   }
-  corrections[0] = vec4((float)(1 / factors[0]), (float)(1 / factors[1]), (float)(1 / factors[2]), 0);
+  steer(&settings, baths, state, bathFactors, boxFriction);
 }
 
 END_KERNELS

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "device/stage_timers.hpp"
-#include "motion/coupling.hpp"
-#include "motion/update.kernel.h"
+#include "motion/update.hpp"
 
 namespace brisk {
 
@@ -13,11 +12,12 @@ struct MotionWork {
   bool measure = false;          ///< The forces come with energies and the virial.
   bool record = false;
   bool thermostat = false;
-  bool barostat = false;
+  bool barostat = false;    ///< The box is scaled after the update.
+  bool pushPiston = false;  ///< The pressure sets the box's velocity for the next step.
   bool removeMotion = false;
 };
 
-/// Leap-frog integration with constraints.
+/// Leap-frog integration with constraints, deterministic or with Langevin friction and noise.
 class LeapFrog {
  public:
   LeapFrog(Device& device, Atoms& atoms, Coupling& coupling, const System& system);
@@ -28,27 +28,19 @@ class LeapFrog {
   /// Makes the starting state satisfy the constraints unless it is a continuation, and measures its kinetic energy.
   void prepare();
   /// To be queued after every sort.
-  void followSort();
-  /// Uses up the forces. The offset counts from the coupling's clock.
+  void followSort() { update_.followSort(); }
+  /// Uses up the forces, which virtual sites must have spread. The offset counts from the coupling's clock.
   void enqueue(const MotionWork& work, int stepOffset, StageTimers& timers);
 
+  [[nodiscard]] VirtualSites& sites() { return update_.sites(); }
+
  private:
-  void update(kernels::UpdateTask task);
   void finish(const kernels::CouplingTask& task);
 
-  Device& device_;
-  Atoms& atoms_;
   Coupling& coupling_;
   const RunParameters& parameters_;
-  Buffer<kernels::Unit> atomUnits_, units_;
-  Buffer<int> unitLedBy_, unitCount_;
-  Buffer<kernels::Membership> memberships_;
-
-  static constexpr const char* kFile = "motion/update.kernel.h";
-  BRISK_KERNEL(kFile, listUnits);
-  BRISK_KERNEL(kFile, resetCount);
-  BRISK_KERNEL(kFile, update);
-  BRISK_KERNEL(kFile, correctVelocities);
+  Update update_;
+  bool hasPiston_, isLangevin_;
 };
 
 }  // namespace brisk

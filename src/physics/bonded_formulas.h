@@ -18,14 +18,74 @@ DEVICE float harmonicBond(float4 p, Triple r, Triple* f) {
   return 0.5F * p.y * stretch * stretch;
 }
 
-/// p: theta0, k
-DEVICE float harmonicAngle(float4 p, Triple r, Triple* f) {
-  const float3 normal = outer(r.first, r.third);
+/// p: b0^2, k
+DEVICE float gromosBond(float4 p, Triple r, Triple* f) {
+  const float stretch = inner(r.first, r.first) - p.x;
+  f->first = -p.y * stretch * r.first;
+  return 0.25F * p.y * stretch * stretch;
+}
+
+/// The angle between two vectors, and the unit normal to both. That is zero if they are in a line.
+STRUCT(Bend) {
+  float angle;
+  float3 normal;
+};
+
+DEVICE Bend bendOf(float3 first, float3 third) {
+  const float3 normal = outer(first, third);
   const float normal2 = inner(normal, normal), inverse = normal2 > 1e-24F ? inverseRoot(normal2) : 0;
-  const float bend = atan2(normal2 * inverse, inner(r.first, r.third)) - p.x, torque = -p.y * bend * inverse;
-  f->first = torque * reciprocal(inner(r.first, r.first)) * outer(r.first, normal);
-  f->third = torque * reciprocal(inner(r.third, r.third)) * outer(normal, r.third);
-  return 0.5F * p.y * bend * bend;
+  const Bend bend = {atan2(normal2 * inverse, inner(first, third)), inverse * normal};
+  return bend;
+}
+
+DEVICE void applyBend(Bend bend, float slope, Triple r, Triple* f) {
+  f->first = -slope * reciprocal(inner(r.first, r.first)) * outer(r.first, bend.normal);
+  f->third = -slope * reciprocal(inner(r.third, r.third)) * outer(bend.normal, r.third);
+}
+
+/// p: theta0, k, then b0 and k of a Urey-Bradley bond between the outer atoms
+DEVICE float harmonicAngle(float4 p, Triple r, Triple* f) {
+  const Bend bend = bendOf(r.first, r.third);
+  const float excess = bend.angle - p.x, energy = 0.5F * p.y * excess * excess;
+  applyBend(bend, p.y * excess, r, f);
+  if (p.w == 0) return energy;
+  Triple base;
+  r.first = r.first - r.third;
+  const float stretch = harmonicBond(vec4(p.z, p.w, 0, 0), r, &base);
+  f->first = f->first + base.first;
+  f->third = f->third - base.first;
+  return energy + stretch;
+}
+
+/// The cosine of the angle between two vectors, and its gradients.
+STRUCT(Cosine) {
+  float value;
+  float3 byFirst, byThird;
+};
+
+DEVICE Cosine cosineOf(float3 first, float3 third) {
+  const float perFirst = inverseRoot(inner(first, first)), perThird = inverseRoot(inner(third, third));
+  const float3 u = perFirst * first, v = perThird * third;
+  const float value = inner(u, v);
+  const Cosine cosine = {value, perFirst * scaleAdd(-value, u, v), perThird * scaleAdd(-value, v, u)};
+  return cosine;
+}
+
+/// k (cos - cos0)^2 / (2 sin^2), and its slope in the cosine. p: cos0, k
+DEVICE float restrictedPotential(float4 p, float cosine, float sine2, float* slope) {
+  const float perSine2 = reciprocal(sine2), pull = p.y * (cosine - p.x) * perSine2;
+  *slope = pull * mulAdd(-cosine, p.x, 1) * perSine2;
+  return 0.5F * pull * (cosine - p.x);
+}
+
+/// p: cos theta0, k, and 1 to divide by sin^2 theta
+DEVICE float cosineAngle(float4 p, Triple r, Triple* f) {
+  const Cosine c = cosineOf(r.first, r.third);
+  float slope = p.y * (c.value - p.x), energy = 0.5F * slope * (c.value - p.x);
+  if (p.z != 0) energy = restrictedPotential(p, c.value, mulAdd(-c.value, c.value, 1), &slope);
+  f->first = -slope * c.byFirst;
+  f->third = -slope * c.byThird;
+  return energy;
 }
 
 /// A dihedral angle (IUPAC: 0 is cis) and its gradient.
@@ -74,10 +134,11 @@ DEVICE float fourierDihedral(GLOBAL const float2* p, Triple r, Triple* f) {
   return energy;
 }
 
-/// p: cos xi0, sin xi0, k
+/// p: cos xi0, sin xi0, k, and the half width of a flat bottom
 DEVICE float harmonicDihedral(float4 p, Triple r, Triple* f) {
   const Torsion t = torsionOf(r);
-  const float twist = atan2(mulAdd(t.sine, p.x, -t.cosine * p.y), mulAdd(t.cosine, p.x, t.sine * p.y));
+  const float angle = atan2(mulAdd(t.sine, p.x, -t.cosine * p.y), mulAdd(t.cosine, p.x, t.sine * p.y));
+  const float twist = angle - greater(-p.w, lesser(angle, p.w));
   applyTorque(t, p.z * twist, f);
   return 0.5F * p.z * twist * twist;
 }

@@ -16,16 +16,18 @@ STRUCT(ConstraintSystem) {
 };
 
 /// Finds the multipliers by Newton's method, and updates `current`. Returns whether it converged.
-DEVICE bool solveConstraints(ConstraintSystem* s, float3* multipliers) {
+/// With `project`, `current` holds the vectors' rates of change, and the problem is linear: to make them normal to
+/// the bonds.
+DEVICE bool solveConstraints(ConstraintSystem* s, bool project, float3* multipliers) {
   for (int iteration = 0; iteration < 25; ++iteration) {
     float3 rows[3];
     float errors[3];
     // Convergence is quadratic: a last step from this near ends within rounding.
     bool near = true;
     UNROLL for (int k = 0; k < 3; ++k) {
-      const float3 v = s->current[k], c = s->coupling[k];
-      errors[k] = 0.5F * (s->squaredLengths[k] - inner(v, v));
-      near = near && fabs(errors[k]) <= 1e-4F * s->squaredLengths[k];
+      const float3 v = project ? s->bonds[k] : s->current[k], c = s->coupling[k];
+      errors[k] = project ? -inner(v, s->current[k]) : 0.5F * (s->squaredLengths[k] - inner(v, v));
+      near = near && (project || fabs(errors[k]) <= 1e-4F * s->squaredLengths[k]);
       rows[k] = vec3(c.x * inner(v, s->bonds[0]), c.y * inner(v, s->bonds[1]), c.z * inner(v, s->bonds[2]));
     }
     if (s->squaredLengths[1] == 0) rows[1].y = 1;

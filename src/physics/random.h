@@ -29,6 +29,17 @@ DEVICE double drawNormal(uint64* state) {
   return radius * cos(2 * BRISK_PI * drawUniform(state));
 }
 
+/// Three normal numbers in single precision, from the start of a stream. Radii have 32 bits, and reach 6.7.
+DEVICE float3 drawNormals(uint64 state) {
+  float radii[2], angles[2];
+  UNROLL for (int k = 0; k < 2; ++k) {
+    const uint64 bits = scramble(state + (uint64)(k + 1) * 0x9E3779B97F4A7C15UL);
+    radii[k] = sqrt(-2 * log(mulAdd((float)(uint)bits, 0x1p-32F, 0x1p-33F)));
+    angles[k] = (float)(int)(bits >> 32) * (float)(BRISK_PI * 0x1p-31);
+  }
+  return vec3(radii[0] * cos(angles[0]), radii[0] * sin(angles[0]), radii[1] * cos(angles[1]));
+}
+
 /// A sum of squared normal numbers, whose count need not be whole, from Marsaglia and Tsang's gamma generator.
 DEVICE double drawChiSquared(uint64* state, double count) {
   if (count <= 0) return 0;

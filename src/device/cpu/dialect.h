@@ -18,6 +18,7 @@
 #define END_KERNELS }
 #define DEVICE [[gnu::always_inline]] inline
 #define GLOBAL
+#define LOCAL
 #define RESTRICT __restrict__
 #define UNROLL _Pragma("GCC unroll 16")
 #define STRUCT(name) struct name
@@ -82,6 +83,9 @@ DEVICE void atomicMaxInt(int* to, int x) {
 /// Sums that all items add to are kept in several stripes. Here a thread keeps to one, in cache lines of its own.
 DEVICE int stripeOf(int /*item*/) { return omp_get_thread_num(); }
 DEVICE int stripedIndex(int stripe, int /*stripes*/, int value, int values) { return stripe * values + value; }
+
+/// Code that a group shares with its host form runs there as a group of one thread.
+DEVICE void groupBarrier() {}
 
 END_KERNELS
 

@@ -1,0 +1,113 @@
+#include "motion/update.hpp"
+
+#include <algorithm>
+
+#include "motion/constraint_graph.hpp"
+
+namespace brisk {
+namespace {
+
+constexpr Queue kMain = Queue::kMain;
+constexpr int kPatchThreads = 128;
+
+template <class T>
+int countOf(const Buffer<T>& buffer) {
+  return static_cast<int>(buffer.size());
+}
+
+int featuresOf(const RunParameters& parameters, const UpdatePlan& plan) {
+  int features = 0;
+  if (std::ranges::count(plan.carried, true) > 0) features |= kernels::kCarriedSites;
+  if (parameters.temperatureCoupling.thermostat == Thermostat::kNoseHoover ||
+      parameters.pressureCoupling.barostat == Barostat::kParrinelloRahman) {
+    features |= kernels::kFriction;
+  }
+  if (parameters.hasFrozenAtoms()) features |= kernels::kFrozenAtoms;
+  if (parameters.integrator == Integrator::kStochastic) return features | kernels::kLangevin;
+  return parameters.integrator == Integrator::kLeapFrog ? features : features | kernels::kProjection;
+}
+
+}  // namespace
+
+void kernels::updateNetworks(int group, UPDATE_PARAMETERS, int isStaged, const Patch* RESTRICT patches,
+                             const Member* RESTRICT members, const MemberState* RESTRICT staged,
+                             const Link* RESTRICT links, const int* RESTRICT colourEnds) {
+  const UpdateJob job = UPDATE_ARGUMENTS;
+  const Patch patch = patches[group];
+  PatchMemory memory;
+  updatePatch(&job, *cell, patch, members + patch.firstMember, staged, isStaged != 0, links + patch.firstLink,
+              colourEnds + patch.firstColour, &memory, 0, 1);
+}
+
+Update::Update(Device& device, Atoms& atoms, const Coupling& coupling, const System& system)
+    : Update(device, atoms, coupling, system, UpdatePlan(system)) {}
+
+Update::Update(Device& device, Atoms& atoms, const Coupling& coupling, const System& system, UpdatePlan plan)
+    : device_(device),
+      atoms_(atoms),
+      coupling_(coupling),
+      features_(featuresOf(system.parameters, plan)),
+      sites_(device, atoms, std::move(plan.sites), plan.carried),
+      atomUnits_(device, plan.units),
+      units_(device, plan.units.size()),
+      unitCount_(device, 1),
+      siteWeights_(device, plan.siteWeights),
+      patches_(device, plan.patches),
+      atomMembers_(device, plan.members),
+      members_(device, plan.members.size()),
+      staged_(device, plan.hasHalos ? plan.members.size() : 0),
+      links_(device, plan.links),
+      colourEnds_(device, plan.colourEnds) {
+  const Topology& topology = system.topology;
+  std::vector<int> ledBy(topology.atomCount, -1);
+  for (int unit = 0; unit < std::ssize(plan.units); ++unit) ledBy[plan.units[unit].members.x] = unit;
+  unitLedBy_ = {device, ledBy};
+  std::vector<kernels::Membership> memberships(topology.atomCount);
+  for (int atom = 0; atom < topology.atomCount; ++atom) {
+    memberships[atom] = {static_cast<kernels::uchar>(topology.groups[GroupKind::kTemperature].of(atom)),
+                         static_cast<kernels::uchar>(topology.groups[GroupKind::kCentreOfMass].of(atom)),
+                         static_cast<kernels::uchar>(frozenAxes(system, atom))};
+  }
+  memberships_ = {device, memberships};
+  updateUnits_.define({{"UPDATE_FEATURES", features_}});
+  stageMembers_.define({{"UPDATE_FEATURES", features_}});
+  updateNetworks_.configure({kPatchThreads, sizeof(kernels::PatchMemory)}, {{"UPDATE_FEATURES", features_}});
+}
+
+void Update::followSort() {
+  const Slots& s = atoms_.slots();
+  resetCount_(kMain, 1, unitCount_);
+  listUnits_(kMain, s.count, s.atomOf, s.slotOf, unitLedBy_, atomUnits_, units_, unitCount_);
+  findMemberSlots_(kMain, countOf(members_), atomMembers_, s.slotOf, members_);
+}
+
+// Networks and units have no atom in common, and run side by side.
+void Update::enqueue(kernels::UpdateTask task) {
+  const Slots& s = atoms_.slots();
+  task.forceLayout = s.forceLayout;
+  task.features = features_;
+  task.seed = coupling_.settings().seed;
+  task.temperatureGroups = coupling_.settings().temperatureGroups;
+  task.centreOfMassGroups = coupling_.settings().centreOfMassGroups;
+  const auto launch = [&](auto& kernel, Queue queue, int count, const auto&... more) {
+    kernel(queue, count, task, s.cell, coupling_.clock(), s.atomOf, memberships_, coupling_.bathFactors(),
+           coupling_.boxFriction(), s.positions, s.velocities, s.forces, s.sums, s.status, more...);
+  };
+  const bool hasNetworks = countOf(patches_) > 0;
+  if (hasNetworks) {
+    device_.order(Queue::kBonded, kMain);
+    launch(stageMembers_, Queue::kBonded, countOf(staged_), members_, staged_);
+    launch(updateNetworks_, Queue::kBonded, countOf(patches_), countOf(staged_) > 0, patches_, members_, staged_,
+           links_, colourEnds_);
+  }
+  launch(updateUnits_, kMain, countOf(units_), units_, siteWeights_);
+  if (hasNetworks) device_.order(kMain, Queue::kBonded);
+}
+
+void Update::correctVelocities() {
+  const Slots& s = atoms_.slots();
+  correctVelocities_(kMain, s.count, coupling_.settings().centreOfMassGroups, s.atomOf, memberships_,
+                     coupling_.velocityCorrections(), s.velocities);
+}
+
+}  // namespace brisk

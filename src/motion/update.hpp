@@ -1,0 +1,52 @@
+#pragma once
+
+#include "motion/coupling.hpp"
+#include "motion/update_plan.hpp"
+
+namespace brisk {
+
+/// Moves the atoms: forces, friction, constraints and virtual sites. Integrators and minimisers are made of its tasks.
+class Update {
+ public:
+  Update(Device& device, Atoms& atoms, const Coupling& coupling, const System& system);
+
+  /// To be queued after every sort.
+  void followSort();
+  /// Takes care of the task's fields that describe the system. Sites that are not carried are left alone.
+  void enqueue(kernels::UpdateTask task);
+  /// Applies the coupling's corrections for centre-of-mass motion and box scaling.
+  void correctVelocities();
+
+  [[nodiscard]] VirtualSites& sites() { return sites_; }
+
+ private:
+  Update(Device& device, Atoms& atoms, const Coupling& coupling, const System& system, UpdatePlan plan);
+
+  Device& device_;
+  Atoms& atoms_;
+  const Coupling& coupling_;
+  int features_;
+  VirtualSites sites_;
+  Buffer<kernels::Membership> memberships_;
+
+  Buffer<kernels::Unit> atomUnits_, units_;
+  Buffer<int> unitLedBy_, unitCount_;
+  Buffer<kernels::float2> siteWeights_;
+  static constexpr const char* kUnits = "motion/update.kernel.h";
+  BRISK_KERNEL(kUnits, listUnits);
+  BRISK_KERNEL(kUnits, resetCount);
+  BRISK_KERNEL(kUnits, updateUnits);
+  BRISK_KERNEL(kUnits, correctVelocities);
+
+  Buffer<kernels::Patch> patches_;
+  Buffer<kernels::Member> atomMembers_, members_;
+  Buffer<kernels::MemberState> staged_;
+  Buffer<kernels::Link> links_;
+  Buffer<int> colourEnds_;
+  static constexpr const char* kNetworks = "motion/networks.kernel.h";
+  BRISK_KERNEL(kNetworks, findMemberSlots);
+  BRISK_KERNEL(kNetworks, stageMembers);
+  BRISK_KERNEL(kNetworks, updateNetworks);
+};
+
+}  // namespace brisk
