@@ -2,6 +2,9 @@
 #pragma once
 
 #include "atoms/layout.h"
+#if !DEVICE_CODE
+#include "atoms/sums_cpu.hpp"
+#endif
 
 BEGIN_KERNELS
 
@@ -23,9 +26,19 @@ DEVICE void addForceUnits(GLOBAL int* forces, ForceLayout layout, int index, int
   }
 }
 
+/// The force is sure to be in the sum only when the kernel has ended.
 DEVICE void addForce(GLOBAL int* forces, ForceLayout layout, int slot, float3 force, GLOBAL int* status) {
   const float3 units = FORCE_UNITS * force;
   checkForceUnits(fabs(units.x) + fabs(units.y) + fabs(units.z), status);
+#if !DEVICE_CODE
+  if (!layout.wide) {
+    uint* const sum = PrivateForces(forces, layout.stride).of(slot);
+    sum[0] += roundToInt(units.x);
+    sum[1] += roundToInt(units.y);
+    sum[2] += roundToInt(units.z);
+    return;
+  }
+#endif
   addForceUnits(forces, layout, slot, layout.wide ? roundToLong(units.x) : roundToInt(units.x));
   addForceUnits(forces, layout, slot + layout.stride, layout.wide ? roundToLong(units.y) : roundToInt(units.y));
   addForceUnits(forces, layout, slot + 2 * layout.stride, layout.wide ? roundToLong(units.z) : roundToInt(units.z));

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "device/buffer.hpp"
+#include "device/cpu/instructions.hpp"
 #include "device/device.hpp"
 
 namespace brisk {
@@ -59,7 +60,8 @@ class Kernel<void(int, Parameters...)> {
   template <auto Function>
   static void hostForm(int begin, int end, const Argument* arguments) {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
-      run<Function>(begin, end, *static_cast<const Parameters*>(arguments[I].value)...);
+      const auto loop = hasFusedMultiplyAdd() ? runFused<Function> : run<Function>;
+      loop(begin, end, *static_cast<const Parameters*>(arguments[I].value)...);
     }(std::index_sequence_for<Parameters...>());
   }
 
@@ -92,6 +94,11 @@ class Kernel<void(int, Parameters...)> {
  private:
   template <auto Function>
   static void run(int begin, int end, Parameters... parameters) {
+    for (int index = begin; index < end; ++index) Function(index, parameters...);
+  }
+
+  template <auto Function>
+  BRISK_FUSED static void runFused(int begin, int end, Parameters... parameters) {
     for (int index = begin; index < end; ++index) Function(index, parameters...);
   }
 

@@ -1,64 +1,287 @@
-// The host forms of mesh/transfer.kernel.h.
+// The host forms of mesh/transfer.kernel.h, for one group of slots at a time. A thread works on its own copies of the
+// planes of constant y that it touches, as its groups are mostly of one range of y. They have room past the ends of x
+// and z, so that an atom's points in a plane are `order` unbroken runs, each of which takes a vector or two.
+#include <cstring>
+#include <limits>
+
+#include "device/cpu/private_lines.hpp"
 #include "mesh/transfer.kernel.h"
 
-namespace brisk::kernels {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "mesh/transfer_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "device/cpu/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace brisk::kernels::HWY_NAMESPACE {
 namespace {
 
-struct Stencil {
-  Stencil(const MeshShape& mesh, int4 position) {
-    const int sizes[3] = {mesh.x, mesh.y, mesh.z}, coordinates[3] = {position.x, position.y, position.z};
+/// In place of an order that is a compile-time constant.
+constexpr int kAnyOrder = 0;
+/// The most points that the vectors of one run cover.
+constexpr int kLongestRun = 16;
+static_assert(kMostOrder <= kLongestRun);
+
+struct PlaneShape {
+  explicit PlaneShape(const MeshShape& mesh)
+      : rows(mesh.x + mesh.order - 1), stride((mesh.z + (mesh.order <= 8 ? 8 : kLongestRun) + 6) & -8) {}
+  [[nodiscard]] std::size_t bytes() const { return sizeof(float) * rows * stride; }
+
+  int rows, stride;
+};
+
+/// Calls visit(offset in the plane, offset in the mesh, count) for runs that cover the plane's points.
+template <class Visit>
+DEVICE void forEachRun(const MeshShape& mesh, int y, Visit visit) {
+  const PlaneShape shape(mesh);
+  const int depth = mesh.z + mesh.order - 1;
+  for (int x = 0; x < shape.rows; ++x) {
+    const int row = (wrapIndex(x, mesh.x) * mesh.y + y) * mesh.z;
+    for (int z = 0; z < depth; z += mesh.z) visit(x * shape.stride + z, row, min(mesh.z, depth - z));
+  }
+}
+
+void mergeCharges(const MeshShape& mesh, int y, uint* RESTRICT plane, uint* RESTRICT charges) {
+  forEachRun(mesh, y, [&](int from, int to, int count) HWY_ATTR {
+    uint any = 0;
+    for (int z = 0; z < count; ++z) any |= plane[from + z];
+    if (any == 0) return;
+    for (int z = 0; z < count; ++z) charges[to + z] += plane[from + z];
+  });
+  std::memset(plane, 0, PlaneShape(mesh).bytes());
+}
+
+HWY_NOINLINE void copyPotential(const MeshShape& mesh, int y, const float* potential, float* plane) {
+  // Points past a run have no weight, but must be finite.
+  std::memset(plane, 0, PlaneShape(mesh).bytes());
+  forEachRun(mesh, y, [&](int to, int from, int count) HWY_ATTR { std::copy_n(potential + from, count, plane + to); });
+}
+
+/// The splines of a group's atoms.
+template <int Order, bool Slopes>
+struct Splines {
+  static constexpr int kCapacity = Order == kAnyOrder ? kMostOrder : Order;
+  using RunTag = hn::CappedTag<float, kCapacity <= 4 ? 4 : 8>;
+  static constexpr int kRunLanes = hn::MaxLanes(RunTag());
+  static constexpr int kRunVectors = (kCapacity + kRunLanes - 1) / kRunLanes;
+  static constexpr int kRun = (kRunVectors * kRunLanes + 3) & -4;
+
+  DEVICE Splines(const MeshShape& mesh, const int4* RESTRICT positions)
+      : order(Order == kAnyOrder ? mesh.order : Order) {
+    HWY_ALIGN int coordinates[3][kGroupSize];
+    for (int first = 0; first < kGroupSize; first += kWidth) {
+      const Records r = loadRecords([&](int lane) HWY_ATTR { return positions + first + lane; });
+      hn::Store(asInts(r.x), kInts, coordinates[0] + first);
+      hn::Store(asInts(r.y), kInts, coordinates[1] + first);
+      hn::Store(asInts(r.z), kInts, coordinates[2] + first);
+      hn::Store(r.w, kFloats, charges + first);
+    }
+    const int sizes[3] = {mesh.x, mesh.y, mesh.z};
     for (int d = 0; d < 3; ++d) {
-      float offset = 0;
-      const int first = meshPoint(coordinates[d], sizes[d], &offset);
-      splineWeights(mesh.order, offset, weights[d], slopes[d]);
-      for (int k = 0; k < mesh.order; ++k) index[d][k] = wrapIndex(first + k, sizes[d]);
+      // The compiler runs this loop across the lanes.
+      for (int atom = 0; atom < kGroupSize; ++atom) {
+        float offset = 0, w[kCapacity] = {}, s[kCapacity] = {};
+        points[d][atom] = meshPoint(coordinates[d][atom], sizes[d], &offset);
+        splineWeights(Order == kAnyOrder ? order : Order, offset, w, s);
+        UNROLL for (int k = 0; k < kCapacity; ++k) {
+          weights[d][k][atom] = w[k];
+          if (Slopes) slopes[d][k][atom] = s[k];
+        }
+      }
+    }
+    makeRuns(weights[2], runWeights);
+    if (Slopes) makeRuns(slopes[2], runSlopes);
+  }
+
+  /// Transposes, and pads with zeros.
+  DEVICE static void makeRuns(const float (&byPoint)[kCapacity][kGroupSize], float4 (&runs)[kGroupSize][kRun / 4]) {
+    for (int first = 0; first < kGroupSize; first += kWidth) {
+      const auto at = [&](int k) HWY_ATTR { return k < kCapacity ? hn::Load(kFloats, byPoint[k] + first) : splat(0); };
+      UNROLL for (int k = 0; k < kRun; k += 4) {
+        storeRecords({at(k), at(k + 1), at(k + 2), at(k + 3)},
+                     [&](int lane) HWY_ATTR { return &runs[first + lane][k / 4]; });
+      }
     }
   }
-  float weights[3][kMostOrder]{}, slopes[3][kMostOrder]{};
-  int index[3][kMostOrder]{};
+
+  /// Calls `make` for each plane that a charge touches and that is not in the table.
+  template <class Make>
+  DEVICE void forNewPlanes(const MeshShape& mesh, void* const* table, Make make) const {
+    // Counting from the far side of the mesh keeps the range short for a group that straddles its edge.
+    const int base = points[1][0] - mesh.y / 2;
+    int low = mesh.y, high = -1;
+    for (int atom = 0; atom < kGroupSize; ++atom) {
+      const int y = wrapIndex(points[1][atom] - base, mesh.y), charged = charges[atom] != 0 ? -1 : 0;
+      low = min(low, y | (~charged & std::numeric_limits<int>::max()));
+      high = max(high, y | ~charged);
+    }
+    for (int y = low; high >= 0 && y < min(high + order, low + mesh.y); ++y) {
+      const int plane = wrapIndex(base + y, mesh.y);
+      if (table[plane] == nullptr) make(plane);
+    }
+  }
+
+  [[nodiscard]] DEVICE static auto part(const float4* run, int n) {
+    return hn::Load(RunTag(), reinterpret_cast<const float*>(run) + n * kRunLanes);
+  }
+  [[nodiscard]] DEVICE int extent() const { return Order == kAnyOrder ? order : Order; }
+
+  HWY_ALIGN float weights[3][kCapacity][kGroupSize];
+  HWY_ALIGN float slopes[3][kCapacity][kGroupSize];
+  HWY_ALIGN float4 runWeights[kGroupSize][kRun / 4];  ///< Along z.
+  HWY_ALIGN float4 runSlopes[kGroupSize][kRun / 4];
+  HWY_ALIGN float charges[kGroupSize];
+  HWY_ALIGN int points[3][kGroupSize];
+  int order;
 };
+
+template <int Order>
+void spreadGroup(const MeshShape mesh, const int4* positions, PrivateLines& planes) {
+  using GroupSplines = Splines<Order, false>;
+  const GroupSplines s(mesh, positions);
+  void* const* const table = planes.table();
+  s.forNewPlanes(mesh, table, [&](int y) HWY_ATTR { static_cast<void>(planes.line<int>(y)); });
+  const typename GroupSplines::RunTag tag;
+  const hn::RebindToSigned<decltype(tag)> ints;
+  const std::ptrdiff_t stride = PlaneShape(mesh).stride;
+  const int order = s.extent();
+  for (int atom = 0; atom < kGroupSize; ++atom) {
+    if (s.charges[atom] == 0) continue;
+    for (int n = 0; n * s.kRunLanes < order; ++n) {
+      const auto run = s.part(s.runWeights[atom], n) * hn::Set(tag, s.charges[atom] * mesh.chargeUnits);
+      hn::Vec<decltype(tag)> shares[s.kCapacity];
+      for (int x = 0; x < order; ++x) shares[x] = run * hn::Set(tag, s.weights[0][x][atom]);
+      const std::ptrdiff_t corner = s.points[0][atom] * stride + s.points[2][atom] + n * s.kRunLanes;
+      for (int y = 0, plane = s.points[1][atom]; y < order; ++y, plane = plane + 1 < mesh.y ? plane + 1 : 0) {
+        int* to = static_cast<int*>(table[plane]) + corner;
+        const auto weight = hn::Set(tag, s.weights[1][y][atom]);
+        for (int x = 0; x < order; ++x, to += stride) {
+          hn::StoreU(hn::LoadU(ints, to) + nearestInts(shares[x] * weight), ints, to);
+        }
+      }
+    }
+  }
+}
+
+/// Fills in each atom's gradient by mesh index.
+template <int Order>
+void gatherGroup(const MeshShape mesh, const int4* positions, const float* potential, PrivateLines& planes,
+                 float3* gradients) {
+  using GroupSplines = Splines<Order, true>;
+  const GroupSplines s(mesh, positions);
+  void* const* const table = planes.table();
+  s.forNewPlanes(mesh, table, [&](int y) HWY_ATTR { copyPotential(mesh, y, potential, planes.line<float>(y)); });
+  const typename GroupSplines::RunTag tag;
+  using Run = hn::Vec<decltype(tag)>;
+  const std::ptrdiff_t stride = PlaneShape(mesh).stride;
+  const int order = s.extent();
+  for (int atom = 0; atom < kGroupSize; ++atom) {
+    gradients[atom] = {};
+    if (s.charges[atom] == 0) continue;
+    Run alongX = hn::Zero(tag), alongY = alongX, alongZ = alongX;
+    for (int n = 0; n * s.kRunLanes < order; ++n) {
+      // Summed over y, with its weights and with its slopes.
+      Run values[s.kCapacity], slopes[s.kCapacity];
+      for (int x = 0; x < order; ++x) values[x] = slopes[x] = hn::Zero(tag);
+      const std::ptrdiff_t corner = s.points[0][atom] * stride + s.points[2][atom] + n * s.kRunLanes;
+      for (int y = 0, plane = s.points[1][atom]; y < order; ++y, plane = plane + 1 < mesh.y ? plane + 1 : 0) {
+        const float* from = static_cast<const float*>(table[plane]) + corner;
+        const Run weight = hn::Set(tag, s.weights[1][y][atom]), slope = hn::Set(tag, s.slopes[1][y][atom]);
+        for (int x = 0; x < order; ++x, from += stride) {
+          const Run run = hn::LoadU(tag, from);
+          values[x] = hn::MulAdd(run, weight, values[x]);
+          slopes[x] = hn::MulAdd(run, slope, slopes[x]);
+        }
+      }
+      Run byX = hn::Zero(tag), byY = byX, plain = byX;
+      for (int x = 0; x < order; ++x) {
+        const Run weight = hn::Set(tag, s.weights[0][x][atom]);
+        byX = hn::MulAdd(values[x], hn::Set(tag, s.slopes[0][x][atom]), byX);
+        byY = hn::MulAdd(slopes[x], weight, byY);
+        plain = hn::MulAdd(values[x], weight, plain);
+      }
+      alongX = hn::MulAdd(byX, s.part(s.runWeights[atom], n), alongX);
+      alongY = hn::MulAdd(byY, s.part(s.runWeights[atom], n), alongY);
+      alongZ = hn::MulAdd(plain, s.part(s.runSlopes[atom], n), alongZ);
+    }
+    gradients[atom] = laneSums(tag, alongX, alongY, alongZ);
+  }
+}
 
 }  // namespace
 
-void spreadCharges(int group, TransferTask task, const int4* positions, int* charges) {
-  const MeshShape& mesh = task.mesh;
-  for (int slot = group * task.slotsPerGroup; slot < (group + 1) * task.slotsPerGroup; ++slot) {
-    const float charge = bitsFloat(positions[slot].w) * mesh.chargeUnits;
-    if (charge == 0) continue;
-    const Stencil s(mesh, positions[slot]);
-    for (int x = 0; x < mesh.order; ++x) {
-      for (int y = 0; y < mesh.order; ++y) {
-        for (int z = 0; z < mesh.order; ++z) {
-          atomicAddInt(charges + (s.index[0][x] * mesh.y + s.index[1][y]) * mesh.z + s.index[2][z],
-                       roundToInt(charge * s.weights[0][x] * s.weights[1][y] * s.weights[2][z]));
-        }
-      }
-    }
+void spreadOnPlanes(const MeshShape& mesh, const int4* positions, int* charges) {
+  thread_local PrivateLines planes;
+  if (!planes.isOpen()) {
+    planes.open(mesh.y, PlaneShape(mesh).bytes(), [=](int y, void* plane) {
+      mergeCharges(mesh, y, static_cast<uint*>(plane), reinterpret_cast<uint*>(charges));
+    });
   }
+  const auto spread = mesh.order == 4   ? spreadGroup<4>
+                      : mesh.order == 5 ? spreadGroup<5>
+                      : mesh.order == 6 ? spreadGroup<6>
+                                        : spreadGroup<kAnyOrder>;
+  spread(mesh, positions, planes);
 }
 
-void gatherForces(int group, TransferTask task, const Cell* cell, const int4* positions, const float* potential,
-                  int* forces, int* status) {
-  const MeshShape& mesh = task.mesh;
-  for (int slot = group * task.slotsPerGroup; slot < (group + 1) * task.slotsPerGroup; ++slot) {
-    const float charge = bitsFloat(positions[slot].w);
-    if (charge == 0) continue;
-    const Stencil s(mesh, positions[slot]);
-    float3 gradient{};
-    for (int x = 0; x < mesh.order; ++x) {
-      for (int y = 0; y < mesh.order; ++y) {
-        float sum = 0, slope = 0;
-        for (int z = 0; z < mesh.order; ++z) {
-          const float value = potential[(s.index[0][x] * mesh.y + s.index[1][y]) * mesh.z + s.index[2][z]];
-          sum += value * s.weights[2][z];
-          slope += value * s.slopes[2][z];
-        }
-        gradient = gradient + vec3(s.slopes[0][x] * s.weights[1][y] * sum, s.weights[0][x] * s.slopes[1][y] * sum,
-                                   s.weights[0][x] * s.weights[1][y] * slope);
-      }
-    }
-    addForce(forces, task.forceLayout, slot, meshForce(mesh, cell->toFraction, charge, gradient), status);
+void gatherFromPlanes(int firstSlot, const TransferTask& task, const Cell* cell, const int4* positions,
+                      const float* potential, int* forces, int* status) {
+  const MeshShape mesh = task.mesh;
+  thread_local PrivateLines planes;
+  if (!planes.isOpen()) planes.open(mesh.y, PlaneShape(mesh).bytes(), {});
+  const auto gather = mesh.order == 4   ? gatherGroup<4>
+                      : mesh.order == 5 ? gatherGroup<5>
+                      : mesh.order == 6 ? gatherGroup<6>
+                                        : gatherGroup<kAnyOrder>;
+  float3 gradients[kGroupSize];
+  gather(mesh, positions + firstSlot, potential, planes, gradients);
+
+  const Triangle toFraction = cell->toFraction;
+  HWY_ALIGN float found[3][kGroupSize];
+  for (int atom = 0; atom < kGroupSize; ++atom) {
+    const float3 force = meshForce(mesh, toFraction, bitsFloat(positions[firstSlot + atom].w), gradients[atom]);
+    found[0][atom] = force.x;
+    found[1][atom] = force.y;
+    found[2][atom] = force.z;
   }
+  if (task.forceLayout.wide) {
+    for (int atom = 0; atom < kGroupSize; ++atom) {
+      addForce(forces, task.forceLayout, firstSlot + atom, vec3(found[0][atom], found[1][atom], found[2][atom]),
+               status);
+    }
+    return;
+  }
+  // No other thread has these slots.
+  Ints largest = splatInt(0);
+  for (int c = 0; c < 3; ++c) {
+    int* const sums = forces + c * task.forceLayout.stride + firstSlot;
+    for (int first = 0; first < kGroupSize; first += kWidth) {
+      const Floats units = splat(FORCE_UNITS) * hn::Load(kFloats, found[c] + first);
+      largest = hn::Max(largest, asInts(hn::Abs(units)));
+      hn::StoreU(hn::LoadU(kInts, sums + first) + nearestInts(units), kInts, sums + first);
+    }
+  }
+  checkForceUnits(bitsFloat(hn::GetLane(hn::MaxOfLanes(kInts, largest))), status);
+}
+
+}  // namespace brisk::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace brisk::kernels {
+
+HWY_EXPORT(spreadOnPlanes);
+HWY_EXPORT(gatherFromPlanes);
+
+void spreadCharges(int group, const TransferTask task, const int4* positions, int* charges) {
+  HWY_DYNAMIC_DISPATCH(spreadOnPlanes)(task.mesh, positions + group * kGroupSize, charges);
+}
+
+void gatherForces(int group, const TransferTask task, const Cell* cell, const int4* positions, const float* potential,
+                  int* forces, int* status) {
+  HWY_DYNAMIC_DISPATCH(gatherFromPlanes)(group * kGroupSize, task, cell, positions, potential, forces, status);
 }
 
 }  // namespace brisk::kernels
+#endif

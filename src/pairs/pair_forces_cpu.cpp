@@ -1,20 +1,21 @@
 // The host form of pairs/pair_forces.kernel.h. One thread takes a whole tile, so the stage's forces are float sums in
 // a fixed order. They become integers once, on their way to the slots.
+#include <cstring>
 #include <utility>
 #include <vector>
+
+#include "pairs/pair_forces.kernel.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "pairs/pair_forces_cpu.cpp"
 #include <hwy/foreach_target.h>
 
 #include "pairs/row_forces_cpu.hpp"
+#include "pairs/stage_cpu.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace brisk::kernels::HWY_NAMESPACE {
 namespace {
-
-/// Where empty slots and the padding are, in nm. No power of its inverse that a formula takes is subnormal.
-constexpr float kFar = 1e3F;
 
 /// A thread's memory for one tile at a time.
 struct Scratch {
@@ -22,44 +23,38 @@ struct Scratch {
     const std::size_t size = task.shape.stage + kLanes;
     if (atoms.size() < size) {
       atoms.resize(size);
+      forces.resize(size);
       for (auto* array : {&x, &y, &z, &limits}) array->resize(size);
       types.resize(size);
       kept.resize(size);
     }
-    parameters.resize(task.typeCount * kClusterSize / 2);
+    parameters.resize(task.typeCount * kTypeStride);
   }
 
-  std::vector<StagedAtom> atoms;
-  std::vector<ushort> types;
+  std::vector<float4> atoms, forces;
+  std::vector<int> types;
   std::vector<float4> parameters;
   // For pruning.
   std::vector<float> x, y, z, limits;
-  std::vector<int> kept;
+  std::vector<ushort> kept;
 };
 
-void loadStage(const Stage& stage, const uint* entries, const int4* positions, int4 origin, Triangle m) {
+HWY_NOINLINE void loadStage(const Stage stage, const uint* entries, const int4* positions, int4 origin,
+                            Triangle toLength) {
   const int count = stage.tile.count;
-  const Ints top = splatInt(static_cast<int>(3U << kFractionBits));
   for (int first = 0; first < count; first += kWidth) {
-    // Entries past the end are left over from earlier searches, and so are slots too.
-    const Ints entry = hn::LoadU(kInts, reinterpret_cast<const int*>(entries + first));
-    const Records p = loadRecords([&](int lane) HWY_ATTR { return positions + (entries[first + lane] & kSlotMask); });
-    const Floats x = hn::ConvertTo(kFloats, asInts(p.x) - splatInt(origin.x) + hn::And(entry, top));
-    const Floats y = hn::ConvertTo(kFloats, asInts(p.y) - splatInt(origin.y) + hn::And(hn::ShiftLeft<2>(entry), top));
-    const Floats z = hn::ConvertTo(kFloats, asInts(p.z) - splatInt(origin.z) + hn::And(hn::ShiftLeft<4>(entry), top));
-    storeRecords({hn::MulAdd(x, splat(m.xx), hn::MulAdd(y, splat(m.yx), z * splat(m.zx))),
-                  hn::MulAdd(y, splat(m.yy), z * splat(m.zy)), z * splat(m.zz), p.w},
-                 [&](int lane) HWY_ATTR { return &stage.atoms[first + lane].place; });
-    UNROLL for (int lane = 0; lane < kWidth; ++lane) stage.atoms[first + lane].force = {};
+    storeRecords(stagedAtoms(entries + first, positions, origin, toLength),
+                 [&](int lane) HWY_ATTR { return stage.atoms + first + lane; });
   }
-  for (int j = origin.w; j < kGroupSize; ++j) stage.atoms[j].place = {kFar, 0, 0, 0};
-  for (int j = count; j < count + kWidth; ++j) stage.atoms[j] = {{-kFar, 0, 0, 0}, {}};
+  std::fill(stage.atoms + origin.w, stage.atoms + kGroupSize, float4{kFar, 0, 0, 0});
+  std::fill_n(stage.atoms + count, kWidth, float4{-kFar, 0, 0, 0});
+  std::memset(stage.forces, 0, (count + kWidth) * sizeof(float4));
 }
 
 /// |xi - xj|^2 < r^2 is tested as |xi|^2 - 2 xi.xj < r^2 - |xj|^2, which takes three operations a pair.
 void preparePruning(const Stage& stage, float radius, Scratch& scratch) {
   for (int first = 0; first < stage.tile.count; first += kWidth) {
-    const Records r = loadRecords([&](int lane) HWY_ATTR { return &stage.atoms[first + lane].place; });
+    const Records r = loadRecords([&](int lane) HWY_ATTR { return stage.atoms + first + lane; });
     const Floats limit = splat(radius * radius) - hn::MulAdd(r.x, r.x, hn::MulAdd(r.y, r.y, r.z * r.z));
     hn::StoreU(r.x, kFloats, &scratch.x[first]);
     hn::StoreU(r.y, kFloats, &scratch.y[first]);
@@ -69,22 +64,22 @@ void preparePruning(const Stage& stage, float radius, Scratch& scratch) {
 }
 
 /// `ownEnd` is the number of the group's own atoms that this tile pairs up.
-Row pruneRow(const Stage& stage, ListShape shape, int cluster, int ownEnd, Scratch& scratch, ushort* entries,
-             int* status) {
+HWY_NOINLINE Row pruneRow(const Stage& stage, ListShape shape, int cluster, int ownEnd, Scratch& scratch,
+                          ushort* entries, int* status) {
   const Tile tile = stage.tile;
   const int firstOwn = cluster * kClusterSize;
-  int* const kept = scratch.kept.data();
+  ushort* const kept = scratch.kept.data();
   float4 own[kClusterSize];
   Row row{};
   for (int i = 0; i < kClusterSize; ++i) {
-    const float3 position = xyz(stage.atoms[firstOwn + i].place);
+    const float3 position = xyz(stage.atoms[firstOwn + i]);
     own[i] = withW(-2.0F * position, inner(position, position));
     row.lennardJonesAtoms += stage.types[firstOwn + i] != 0;
   }
   int count = 0;
   const auto isExcluded = [&](int j) { return (stage.exclusions[j] >> firstOwn & 0xFF) != 0; };
   for (int j = firstOwn; j < tile.specialEnd; ++j) {
-    kept[count] = j;
+    kept[count] = static_cast<ushort>(j);
     count += isExcluded(j) && (j < ownEnd || j >= kGroupSize);
   }
   row.maskedEnd = count;
@@ -99,7 +94,7 @@ Row pruneRow(const Stage& stage, ListShape shape, int cluster, int ownEnd, Scrat
         nearest = hn::Min(nearest, hn::MulAdd(splat(o.x), xj, partial));
       }
       const Mask near = hn::And(nearest < hn::LoadU(kFloats, limits + j), hn::FirstN(kFloats, min(end - j, kWidth)));
-      count += hn::CompressStore(hn::Iota(kInts, 0) + splatInt(j), hn::RebindMask(kInts, near), kInts, kept + count);
+      count = static_cast<int>(appendLanes(near, j, kept + count) - kept);
     }
   };
   keepNear(firstOwn, ownEnd);
@@ -114,26 +109,29 @@ Row pruneRow(const Stage& stage, ListShape shape, int cluster, int ownEnd, Scrat
   keepNear(tile.lennardJonesEnd, tile.count);
   row.count = count;
 
-  if (count + kWidth > shape.row) {
-    atomicMaxInt(status + kNeededRow, count + kWidth);
+  // The force loop reads one batch ahead.
+  constexpr int kPadding = 2 * kWidth;
+  if (count + kPadding > shape.row) {
+    atomicMaxInt(status + kNeededRow, count + kPadding);
     return {};
   }
-  for (int k = 0; k < count; ++k) entries[k] = static_cast<ushort>(kept[k]);
-  for (int lane = 0; lane < kWidth; ++lane) entries[count + lane] = static_cast<ushort>(tile.count + lane);
+  std::copy_n(kept, count, entries);
+  for (int lane = 0; lane < kPadding; ++lane) entries[count + lane] = static_cast<ushort>(tile.count + lane % kWidth);
   return row;
 }
 
 void startCluster(const Stage& stage, const float2* table, int typeCount, float4* parameters, Cluster& cluster) {
   const int first = cluster.index * kClusterSize;
   for (int i = 0; i < kClusterSize; ++i) {
-    cluster.atoms[i] = stage.atoms[first + i].place;
+    cluster.atoms[i] = stage.atoms[first + i];
     cluster.atoms[i].w *= FORCE_UNITS;
-    cluster.forceX[i] = cluster.forceY[i] = cluster.forceZ[i] = splat(0);
+    for (Floats& sum : cluster.forces[i]) sum = splat(0);
   }
   for (int i = 0; i < cluster.lennardJonesAtoms; i += 2) {
-    const float2 *a = table + stage.types[first + i] * typeCount, *b = table + stage.types[first + i + 1] * typeCount;
+    const float2 *a = table + stage.types[first + i] / kTypeStride * typeCount,
+                 *b = table + stage.types[first + i + 1] / kTypeStride * typeCount;
     for (int type = 0; type < typeCount; ++type) {
-      parameters[(type * kClusterSize + i) / 2] = {a[type].x, a[type].y, b[type].x, b[type].y};
+      parameters[type * kTypeStride + i / 2] = {a[type].x, a[type].y, b[type].x, b[type].y};
     }
   }
   cluster.parameters = parameters;
@@ -141,9 +139,9 @@ void startCluster(const Stage& stage, const float2* table, int typeCount, float4
 
 void finishCluster(const Stage& stage, const Cluster& cluster) {
   for (int i = 0; i < kClusterSize; ++i) {
-    float4& force = stage.atoms[cluster.index * kClusterSize + i].force;
-    force =
-        withW(xyz(force) + vec3(laneSum(cluster.forceX[i]), laneSum(cluster.forceY[i]), laneSum(cluster.forceZ[i])), 0);
+    float4& force = stage.forces[cluster.index * kClusterSize + i];
+    const Floats* sums = cluster.forces[i];
+    force = withW(xyz(force) + laneSums(kFloats, sums[0], sums[1], sums[2]), 0);
   }
 }
 
@@ -152,12 +150,36 @@ void measureTile(const Stage& stage, const Cluster& cluster, int64* sums) {
   Floats values[8] = {splat(0), splat(0), splat(0),        splat(0),
                       splat(0), splat(0), cluster.coulomb, cluster.lennardJones};
   for (int first = 0; first < stage.tile.count; first += kWidth) {
-    const Records r = loadRecords([&](int lane) HWY_ATTR { return &stage.atoms[first + lane].place; });
-    const Records f = loadRecords([&](int lane) HWY_ATTR { return &stage.atoms[first + lane].force; });
+    const Records r = loadRecords([&](int lane) HWY_ATTR { return stage.atoms + first + lane; });
+    const Records f = loadRecords([&](int lane) HWY_ATTR { return stage.forces + first + lane; });
     const Floats products[6] = {r.x * f.x, r.y * f.x, r.y * f.y, r.z * f.x, r.z * f.y, r.z * f.z};
     UNROLL for (int k = 0; k < 6; ++k) values[k] = hn::MulAdd(splat(-0.5F), products[k], values[k]);
   }
   for (int k = 0; k < 8; ++k) addSum(sums, 0, kSumVirial + k, laneSum(values[k]) / FORCE_UNITS);
+}
+
+HWY_NOINLINE void storeStage(const Stage& stage, const uint* entries, ForceLayout layout, int* forces, int* status) {
+  const int count = stage.tile.count;
+  if (layout.wide || kWidth < 4) {
+    for (int j = 0; j < count; ++j) {
+      addForce(forces, layout, entries[j] & kSlotMask, (1 / FORCE_UNITS) * xyz(stage.forces[j]), status);
+    }
+    return;
+  }
+  Ints largest = splatInt(0);
+  auto* const numbers = reinterpret_cast<float*>(stage.forces);
+  for (int k = 0; k < 4 * count; k += kWidth) {
+    const Floats units = hn::LoadU(kFloats, numbers + k);
+    largest = hn::Max(largest, asInts(hn::Abs(units)));
+    hn::StoreU(asFloats(nearestInts(units)), kFloats, numbers + k);
+  }
+  checkForceUnits(bitsFloat(hn::GetLane(hn::MaxOfLanes(kInts, largest))), status);
+  const PrivateForces sums(forces, layout.stride);
+  const hn::CappedTag<int, 4> ints;
+  for (int j = 0; j < count; ++j) {
+    int* const sum = reinterpret_cast<int*>(sums.of(entries[j] & kSlotMask));
+    hn::Store(hn::Load(ints, sum) + hn::Load(ints, reinterpret_cast<const int*>(numbers) + 4 * j), ints, sum);
+  }
 }
 
 }  // namespace
@@ -173,9 +195,10 @@ void tileForces(int group, const PairModel& model, const PairTask& task, const C
   scratch.fit(task);
   const int4 origin = origins[group / shape.tilesPerGroup];
   const uint* const staged = stages + int64{group} * shape.stage;
-  const Stage stage{scratch.atoms.data(), scratch.types.data(), exclusionBits + int64{group} * shape.specials, tile};
+  const Stage stage{scratch.atoms.data(), scratch.forces.data(), scratch.types.data(),
+                    exclusionBits + int64{group} * shape.specials, tile};
   loadStage(stage, staged, positions, origin, cell->toLength);
-  for (int j = 0; j < tile.lennardJonesEnd; ++j) scratch.types[j] = types[staged[j] & kSlotMask];
+  for (int j = 0; j < tile.lennardJonesEnd; ++j) scratch.types[j] = types[staged[j] & kSlotMask] * kTypeStride;
   std::fill(&scratch.types[tile.lennardJonesEnd], &scratch.types[tile.count + kWidth], 0);
   if (task.prune) preparePruning(stage, shape.innerRadius, scratch);
 
@@ -195,10 +218,7 @@ void tileForces(int group, const PairModel& model, const PairTask& task, const C
     finishCluster(stage, cluster);
   }
   if (task.measure) measureTile(stage, cluster, sums);
-  for (int j = 0; j < tile.count; ++j) {
-    const float3 force = (1 / FORCE_UNITS) * xyz(stage.atoms[j].force);
-    addForce(forces, task.forceLayout, static_cast<int>(staged[j] & kSlotMask), force, status);
-  }
+  storeStage(stage, staged, task.forceLayout, forces, status);
 }
 
 }  // namespace brisk::kernels::HWY_NAMESPACE

@@ -4,34 +4,84 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstring>
 #include <mutex>
 #include <new>
 
 #include "device/backends.hpp"
+#include "device/cpu/private_lines.hpp"
 
 namespace brisk {
 namespace {
 
 constexpr std::align_val_t kAlignment{64};
 
+/// Every launch gives a thread the same share of its range, so the same atoms stay in that core's caches. A thread that
+/// is done helps the others with theirs, the nearest first.
 class CpuKernel final : public LoadedKernel {
  public:
-  CpuKernel(const KernelSpec& spec, int threads) : form_(spec.hostForm), perItem_(spec.perItem), threads_(threads) {}
+  CpuKernel(const KernelSpec& spec, int threads)
+      : form_(spec.hostForm), leastChunk_(spec.perItem ? 64 : 1), shares_(threads) {}
 
   void launch(Queue /*queue*/, int count, std::size_t /*localBytes*/, std::span<const Argument> arguments) override {
-    // A few chunks for each thread even out the load and still keep neighbouring atoms on one core.
-    const int chunk = std::max(perItem_ ? 64 : 1, count / (threads_ * (perItem_ ? 4 : 16)));
-    if (count <= chunk) return form_(0, count, arguments.data());
-#pragma omp parallel for schedule(dynamic) num_threads(threads_)
-    for (int begin = 0; begin < count; begin += chunk) form_(begin, std::min(begin + chunk, count), arguments.data());
+    const int threads = static_cast<int>(shares_.size());
+    if (threads == 1 || count <= leastChunk_) {
+      form_(0, count, arguments.data());
+      return PrivateLines::closeAll();
+    }
+    const int chunk = std::max(leastChunk_, count / (threads * kChunksPerShare));
+    for (std::int64_t n = 0; n < threads; ++n) {
+      shares_[n].reset(static_cast<int>(count * n / threads), static_cast<int>(count * (n + 1) / threads), chunk);
+    }
+#pragma omp parallel num_threads(threads)
+    {
+      const int own = omp_get_thread_num();
+      for (int n = 0; n < threads; ++n) {
+        const int offset = n % 2 == 0 ? n / 2 : threads - (n + 1) / 2;
+        shares_[(own + offset) % threads].work(form_, arguments.data(), n % 2 == 1);
+      }
+#pragma omp barrier
+      PrivateLines::closeAll();
+    }
   }
 
  private:
+  static constexpr int kChunksPerShare = 64;
+
+  class alignas(64) Share {
+   public:
+    void reset(int begin, int end, int chunk) {
+      begin_ = begin;
+      end_ = end;
+      chunk_ = chunk;
+      taken_.store(0, std::memory_order_relaxed);
+    }
+
+    void work(HostForm form, const Argument* arguments, bool fromBack) {
+      const int chunks = (end_ - begin_ + chunk_ - 1) / chunk_;
+      const auto isSpent = [&](std::uint64_t taken) {
+        return taken % kBack + taken / kBack >= static_cast<std::uint64_t>(chunks);
+      };
+      if (isSpent(taken_.load(std::memory_order_relaxed))) return;
+      while (true) {
+        const std::uint64_t taken = taken_.fetch_add(fromBack ? kBack : 1, std::memory_order_relaxed);
+        if (isSpent(taken)) return;
+        const int first = begin_ + chunk_ * static_cast<int>(fromBack ? chunks - 1 - taken / kBack : taken % kBack);
+        form(first, first + std::min(chunk_, end_ - first), arguments);
+      }
+    }
+
+   private:
+    static constexpr std::uint64_t kBack = std::uint64_t{1} << 32;
+    int begin_ = 0, end_ = 0, chunk_ = 1;
+    std::atomic<std::uint64_t> taken_ = 0;  // The chunks taken from the front, plus kBack times those from the back.
+  };
+
   HostForm form_;
-  bool perItem_;
-  int threads_;
+  int leastChunk_;
+  std::vector<Share> shares_;
 };
 
 /// Transforms planes of constant x, then lines along x. The plans do not depend on the number of threads and are

@@ -51,7 +51,7 @@ struct alignas(16) int4 {
 
 using std::atan2, std::cos, std::exp, std::fabs, std::floor, std::log, std::max, std::min, std::sin, std::sqrt;
 
-DEVICE float mulAdd(float a, float b, float c) { return a * b + c; }
+DEVICE float mulAdd(float a, float b, float c) { return std::fma(a, b, c); }
 DEVICE float lesser(float a, float b) { return a < b ? a : b; }
 DEVICE float greater(float a, float b) { return a > b ? a : b; }
 DEVICE float inverseRoot(float x) { return 1.0F / std::sqrt(x); }

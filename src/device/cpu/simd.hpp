@@ -9,6 +9,8 @@
 
 #include <hwy/highway.h>
 
+#include <array>
+
 #include "device/dialect.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -31,8 +33,66 @@ DEVICE Ints asInts(Floats x) { return hn::BitCast(kInts, x); }
 DEVICE Floats asFloats(Ints x) { return hn::BitCast(kFloats, x); }
 DEVICE float laneSum(Floats x) { return hn::GetLane(hn::SumOfLanes(kFloats, x)); }
 
+/// Unspecified where the result does not fit, which spares the steps that saturate it.
+template <class Vector>
+DEVICE auto nearestInts(Vector x) {
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  using Result = hn::Vec<hn::RebindToSigned<hn::DFromV<Vector>>>;
+  if constexpr (sizeof x == 16) return Result{_mm_cvtps_epi32(x.raw)};
+  if constexpr (sizeof x == 32) return Result{_mm256_cvtps_epi32(x.raw)};
+  if constexpr (sizeof x == 64) return Result{_mm512_cvtps_epi32(x.raw)};
+#else
+  return hn::NearestInt(x);
+#endif
+}
+
+/// The sums over the lanes of three vectors.
+template <class Tag>
+DEVICE float3 laneSums([[maybe_unused]] Tag tag, hn::Vec<Tag> x, hn::Vec<Tag> y, hn::Vec<Tag> z) {
+  if constexpr (hn::MaxLanes(Tag()) == 1) {
+    return {hn::GetLane(x), hn::GetLane(y), hn::GetLane(z)};
+#if HWY_TARGET != HWY_SCALAR
+  } else if constexpr (hn::MaxLanes(Tag()) > 4) {
+    const hn::Half<Tag> half;
+    const auto fold = [&](hn::Vec<Tag> v) HWY_ATTR { return hn::LowerHalf(half, v) + hn::UpperHalf(half, v); };
+    return laneSums(half, fold(x), fold(y), fold(z));
+  } else {
+    const auto xy = hn::InterleaveLower(tag, x, y) + hn::InterleaveUpper(tag, x, y);
+    const auto zz = hn::InterleaveLower(tag, z, z) + hn::InterleaveUpper(tag, z, z);
+    float4 sums;
+    hn::Store(hn::ConcatLowerLower(tag, zz, xy) + hn::ConcatUpperUpper(tag, zz, xy), tag,
+              reinterpret_cast<float*>(&sums));
+    return xyz(sums);
+#endif
+  }
+}
+
 /// a < b for numbers that are not negative. Integer comparisons do not compete with multiplications for a unit.
 DEVICE Mask isBelow(Floats a, Floats b) { return hn::RebindMask(kFloats, asInts(a) < asInts(b)); }
+
+/// For each byte, the places of its set bits in ascending order.
+inline constexpr auto kSetBits = [] {
+  std::array<std::array<ushort, 8>, 256> places{};
+  for (int byte = 0; byte < 256; ++byte) {
+    for (int bit = 0, count = 0; bit < 8; ++bit) {
+      if ((byte >> bit & 1) != 0) places[byte][count++] = static_cast<ushort>(bit);
+    }
+  }
+  return places;
+}();
+
+/// Writes first + lane for each lane that is set, and returns the end of those. Eight more may be overwritten.
+DEVICE ushort* appendLanes(Mask mask, int first, ushort* to) {
+  uchar bytes[8] = {};
+  hn::StoreMaskBits(kFloats, mask, bytes);
+  const hn::CappedTag<ushort, min(kWidth, 8)> tag;
+  UNROLL for (int lane = 0; lane < kWidth; lane += 8) {
+    const uchar byte = bytes[lane / 8];
+    hn::StoreU(hn::LoadU(tag, kSetBits[byte].data()) + hn::Set(tag, static_cast<ushort>(first + lane)), tag, to);
+    to += hwy::PopCount(byte);
+  }
+  return to;
+}
 
 /// N vectors that go through a formula together, so that their chains of dependent operations overlap.
 template <int N>
