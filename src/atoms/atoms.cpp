@@ -98,8 +98,7 @@ void Atoms::plan(const State& state) {
   const int columns = grid.columnsX * grid.columnsY;
   constexpr double kAtomsPerBin = 16;
   grid.bins = 1 + static_cast<int>(std::min(density_ * volume(box) / kAtomsPerBin, 1.0 * count_) / columns);
-  // An even number, since some kernels take two groups at a time.
-  grid.groups = ((count_ + columns * (kGroupSize - 1)) / kGroupSize + 1) & ~1;
+  grid.groups = (count_ + columns * (kGroupSize - 1)) / kGroupSize;
   slots_.count = grid.groups * kGroupSize;
   slots_.forceLayout.stride = slots_.count;
 

@@ -22,6 +22,7 @@ STRUCT(Bounds) { float4 low, high; };
 enum {
   kNeededCandidates,
   kNeededStage,
+  kNeededInnerStage,
   kNeededSpecials,
   kNeededRow,
   kNeededWideForces,

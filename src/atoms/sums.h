@@ -18,6 +18,14 @@ DEVICE void checkForceUnits(float magnitude, GLOBAL int* status) {
   if (!(magnitude < 0x1p28F)) atomicMaxInt(status + kNeededWideForces, magnitude < 0x1p56F ? 1 : 2);
 }
 
+/// Whether the host will redo this step with more room. Atoms then stay put, so that wrong forces do not make them
+/// ask for still more.
+DEVICE bool willBeRedone(GLOBAL const int* status, ForceLayout layout) {
+  const int4 lists = *(GLOBAL const int4*)status;
+  return (lists.x | lists.y | lists.z | lists.w | status[kNeededRow] | (layout.wide ? 0 : status[kNeededWideForces])) !=
+         0;
+}
+
 DEVICE void addForceUnits(GLOBAL int* forces, ForceLayout layout, int index, int64 units) {
   if (layout.wide) {
     atomicAddLong((GLOBAL int64*)forces + index, units);

@@ -87,6 +87,8 @@ class Device {
   virtual void write(void* handle, const void* from, std::size_t bytes) = 0;
   virtual void read(void* handle, void* to, std::size_t bytes) = 0;
 
+  /// A hint that a kernel will be loaded, so that it can be compiled meanwhile.
+  virtual void anticipate(const KernelSpec& /*spec*/) {}
   [[nodiscard]] virtual std::unique_ptr<LoadedKernel> load(const KernelSpec& spec) = 0;
   [[nodiscard]] virtual std::unique_ptr<Transform> planTransform(std::array<int, 3> size, void* real,
                                                                  void* spectrum) = 0;

@@ -46,15 +46,16 @@ struct GroupShape {
 template <class Signature>
 class Kernel;
 
-/// A kernel, with its arguments checked against its declaration. It is compiled at its first launch.
-/// Declare one with BRISK_KERNEL.
+/// A kernel, with its arguments checked against its declaration. Declare one with the macros below.
 template <class... Parameters>
 class Kernel<void(int, Parameters...)> {
  public:
-  Kernel(Device& device, const char* file, const char* name, HostForm form = nullptr) : device_(&device) {
+  Kernel(Device& device, const char* file, const char* name, HostForm form, bool perItem) : device_(&device) {
     spec_.file = file;
     spec_.name = name;
     spec_.hostForm = form;
+    spec_.perItem = perItem;
+    if (perItem) device.anticipate(spec_);
   }
 
   template <auto Function>
@@ -66,9 +67,12 @@ class Kernel<void(int, Parameters...)> {
   }
 
   /// Another flavour of the same kernel.
-  [[nodiscard]] Kernel twin() const { return {*device_, spec_.file.c_str(), spec_.name.c_str(), spec_.hostForm}; }
+  [[nodiscard]] Kernel twin() const {
+    return {*device_, spec_.file.c_str(), spec_.name.c_str(), spec_.hostForm, spec_.perItem};
+  }
 
-  /// Makes this a group kernel. The constants are macros in device code; a host form reads its arguments instead.
+  /// Needed before a group kernel runs. The constants are macros in device code; a host form reads its arguments
+  /// instead.
   void configure(const GroupShape& shape, std::vector<std::pair<std::string, int>> constants = {}) {
     spec_.perItem = false;
     spec_.groupSize = shape.threads;
@@ -81,6 +85,7 @@ class Kernel<void(int, Parameters...)> {
   void define(std::vector<std::pair<std::string, int>> constants) {
     spec_.constants = std::move(constants);
     loaded_.reset();
+    device_->anticipate(spec_);
   }
 
   /// Queues `count` items or groups.
@@ -110,9 +115,11 @@ class Kernel<void(int, Parameters...)> {
 
 }  // namespace brisk
 
-/// Declares the member `name_` for kernels::name from a file under src/. The class needs a `Device& device_` first.
+// These declare the member `name_` for kernels::name from a file under src/. The class needs a `Device& device_` first.
 #define BRISK_KERNEL(file, name) \
-  Kernel<decltype(kernels::name)> name##_ { device_, file, #name, decltype(name##_)::hostForm<kernels::name> }
-/// The same for a kernel without a host form.
+  Kernel<decltype(kernels::name)> name##_ { device_, file, #name, decltype(name##_)::hostForm<kernels::name>, true }
+#define BRISK_GROUP_KERNEL(file, name) \
+  Kernel<decltype(kernels::name)> name##_ { device_, file, #name, decltype(name##_)::hostForm<kernels::name>, false }
+/// A group kernel without a host form.
 #define BRISK_DEVICE_KERNEL(file, name) \
-  Kernel<decltype(kernels::name)> name##_ { device_, file, #name }
+  Kernel<decltype(kernels::name)> name##_ { device_, file, #name, nullptr, false }

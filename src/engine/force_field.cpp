@@ -21,7 +21,7 @@ void ForceField::plan(const State& state, double temperature) {
   if (parameters.electrostatics.method == CoulombMethod::kPme) {
     mesh_.reset();
     meshPlan_ = tuneMesh_ ? chooseMeshPlan(device_, atoms_, system_, state.box) : givenMeshPlan(parameters);
-    mesh_.emplace(device_, atoms_, system_, *meshPlan_);
+    mesh_.emplace(device_, atoms_, system_, *meshPlan_, state.box);
     split = meshPlan_->split;
   }
   const kernels::PairModel model = makePairModel(parameters, split);
@@ -58,12 +58,10 @@ void ForceField::search() {
 void ForceField::enqueue(const ForceWork& work) {
   if (mesh_) device_.order(Queue::kMesh, Queue::kMain);
   if (!bonded_.empty()) device_.order(Queue::kBonded, Queue::kMain);
-  if (mesh_ && !(tune("SKIP", 0) & 1)) mesh_->enqueue(work.newBox, work.measure, timers_);
-  if (!(tune("SKIP", 0) & 2))
-    timers_.time(work.measure ? "Pair forces, energies"
-                 : work.prune ? "Pair forces, prune"
-                              : "Pair forces",
-                 Queue::kMain, [&] { pairs_->enqueue(work.prune, work.measure); });
+  if (mesh_) mesh_->enqueue(work.newBox, work.measure, timers_);
+  if (work.prune) timers_.time("Prune", Queue::kMain, [&] { lists_.prune(); });
+  timers_.time(work.measure ? "Pair forces, energies" : "Pair forces", Queue::kMain,
+               [&] { pairs_->enqueue(work.prune, work.measure); });
   if (!bonded_.empty()) {
     timers_.time("Bonded", Queue::kBonded, [&] { bonded_.enqueue(work.measure); });
     device_.order(Queue::kMain, Queue::kBonded);
@@ -74,7 +72,10 @@ void ForceField::enqueue(const ForceWork& work) {
 std::string ForceField::describe() const {
   const kernels::ListShape& shape = lists_.arrays().shape;
   std::string text = fmt::format("Pair lists: {}; {} tiles of up to {} atoms.", listPlan_.describe(),
-                                 lists_.arrays().tileCount, shape.stage);
+                                 lists_.arrays().tileCount, std::max(shape.stage, shape.innerStage));
+  if (tune("TRACE", 0))
+    text +=
+        fmt::format(" inner {} cand {} spec {} row {}", shape.innerStage, shape.candidates, shape.specials, shape.row);
   if (meshPlan_) text += fmt::format("\nPME: {}.", meshPlan_->describe());
   return text;
 }

@@ -50,6 +50,17 @@ std::vector<double> splineFactors(int n, int order, MeshPlan::Influence influenc
   return factors;
 }
 
+/// A stride from `least` up at which `order` rows of `order` points fall into different banks of local memory, if any.
+int strideApart(int least, int order) {
+  for (int stride = least; stride < least + 8; ++stride) {
+    bool apart = true;
+    for (int row = 1; row < order; ++row)
+      apart = apart && (row * stride + order - 1) % kernels::kLanes >= 2 * order - 1;
+    if (apart) return stride;
+  }
+  return least | 1;
+}
+
 double largestCharge(const System& system) {
   double largest = 0;
   for (const MoleculeType& type : system.topology.moleculeTypes) {
@@ -67,13 +78,11 @@ bool MeshForces::isSmall(const DeviceInfo& device, std::array<int, 3> size) {
          shares.planeBytes <= device.localBytes;
 }
 
-MeshForces::MeshForces(Device& device, Atoms& atoms, const System& system, const MeshPlan& plan)
+MeshForces::MeshForces(Device& device, Atoms& atoms, const System& system, const MeshPlan& plan, const Matrix& box)
     : device_(device),
       atoms_(atoms),
       cutoff_(static_cast<float>(plan.split.cutoff())),
-      pairMoment_(static_cast<float>(plan.split.pairMoment())),
-      spreadSlots_(tune("SA", kernels::kGroupSize)),
-      gatherSlots_(tune("GA", kernels::kGroupSize)) {
+      pairMoment_(static_cast<float>(plan.split.pairMoment())) {
   // No product of three weights reaches a half.
   const int exponent = 22 - std::ilogb(std::max(largestCharge(system), 1e-6));
   shape_ = {plan.size[0], plan.size[1], plan.size[2], plan.order, std::ldexp(1.0F, exponent)};
@@ -101,14 +110,7 @@ MeshForces::MeshForces(Device& device, Atoms& atoms, const System& system, const
   influence_.resize(device, spectrum_.size());
   influenceSlope_.resize(device, spectrum_.size());
 
-  // A coarse mesh has small windows, and more groups then fit a compute unit.
-  const auto configure = [&](auto& kernel, int slots, int threads, int residentThreads) {
-    const int window = (plan.split.isPolynomial() && plan.order <= 6 ? 2040 : 4088) * slots / kernels::kGroupSize;
-    kernel.configure({.threads = threads, .localBytes = sizeof(int) * (window + 8), .groupsPerUnit = plan.order <= 6 ? residentThreads / threads : 1},
-                     {{"ORDER", plan.order}, {"ATOMS", slots}, {"WINDOW", window}});
-  };
-  configure(spreadCharges_, spreadSlots_, spreadSlots_ * plan.order, tune("SR", 1600));
-  configure(gatherForces_, gatherSlots_, gatherSlots_, tune("GR", 1024));
+  planTransfer(box);
 
   if (isSmall(device.info(), plan.size)) {
     const SmallMeshShares shares(shape_);
@@ -120,19 +122,44 @@ MeshForces::MeshForces(Device& device, Atoms& atoms, const System& system, const
   }
 }
 
+void MeshForces::planTransfer(const Matrix& box) {
+  // The window around a group that is half as long again as a cube, and has drifted apart, by the box's inverse.
+  const double side = 1.35 * std::cbrt(kernels::kGroupSize / atoms_.density()) + 0.3;
+  const kernels::Triangle m = kernels::cellOf(lowerHalf(box).data()).toFraction;
+  const auto points = [&](int size, double perLength) {
+    const double spanned = side * size * std::ldexp(perLength, -kernels::kFractionBits);
+    return std::min(size, static_cast<int>(spanned) + 2) + shape_.order - 1;
+  };
+  window_.rowStride = strideApart(points(shape_.z, m.zz), shape_.order);
+  window_.planeStride = (window_.rowStride * points(shape_.y, m.yy + std::abs(m.zy))) | 1;
+  window_.planes = points(shape_.x, m.xx + std::abs(m.yx) + std::abs(m.zx));
+  const std::size_t splineBytes = sizeof(float) * kernels::kGroupSize * (3 * shape_.order + 16), otherBytes = 48;
+  const std::size_t planeBytes = sizeof(int) * window_.planeStride;
+  if (device_.info().runsGroups) {
+    window_.planes =
+        std::min<std::size_t>(window_.planes, (device_.info().localBytes - splineBytes - otherBytes) / planeBytes);
+  }
+  const auto configure = [&](auto& kernel, int threads, int residentThreads, std::size_t bytes) {
+    kernel.configure(
+        {threads, bytes + otherBytes + window_.planes * planeBytes, shape_.order <= 6 ? residentThreads / threads : 1},
+        {{"ORDER", shape_.order}});
+  };
+  configure(spreadCharges_, tune("ST", 128), tune("SR", 1280), splineBytes);
+  configure(gatherForces_, tune("GT", 64), tune("GR", 1024), 0);
+}
+
 void MeshForces::enqueue(bool newBox, bool measure, StageTimers& timers) {
   const Slots& s = atoms_.slots();
   const int waves = static_cast<int>(spectrum_.size());
+  const kernels::TransferTask task{
+      shape_, s.forceLayout, kernels::kGroupSize, window_.rowStride, window_.planeStride, window_.planes};
   if (newBox) {
     timers.time("Mesh influence", kMesh, [&] {
       computeInfluence_(kMesh, waves, shape_, cutoff_, pairMoment_, s.cell, splitSpectrum_, factors_, influence_,
                         influenceSlope_);
     });
   }
-  timers.time("Mesh spread", kMesh, [&] {
-    spreadCharges_(kMesh, s.count / spreadSlots_, kernels::TransferTask{shape_, s.forceLayout, spreadSlots_},
-                   s.positions, charges_);
-  });
+  timers.time("Mesh spread", kMesh, [&] { spreadCharges_(kMesh, s.grid.groups, task, s.positions, charges_); });
   if (transform_) {
     timers.time("Mesh FFT", kMesh, [&] {
       takeCharges_(kMesh, static_cast<int>(charges_.size()), charges_, potential_);
@@ -144,10 +171,8 @@ void MeshForces::enqueue(bool newBox, bool measure, StageTimers& timers) {
   } else {
     timers.time("Mesh transforms, solve", kMesh, [&] { enqueueSmallSolve(measure); });
   }
-  timers.time("Mesh gather", kMesh, [&] {
-    gatherForces_(kMesh, s.count / gatherSlots_, kernels::TransferTask{shape_, s.forceLayout, gatherSlots_}, s.cell,
-                  s.positions, potential_, s.forces, s.status);
-  });
+  timers.time("Mesh gather", kMesh,
+              [&] { gatherForces_(kMesh, s.grid.groups, task, s.cell, s.positions, potential_, s.forces, s.status); });
 }
 
 void MeshForces::enqueueSmallSolve(bool measure) {

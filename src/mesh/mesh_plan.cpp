@@ -47,8 +47,7 @@ class Planner {
   [[nodiscard]] MeshPlan polynomialPlan(int degree, double spacing) const {
     const int order = tune("ORDER", kOrder);
     const std::array<int, 3> size = sizeFor(spacing, order);
-    // In a skewed box, the planes of mesh points are nearer to each other than the points along a box vector.
-    const double cellEdge = std::cbrt(volume(box_) / size[0] / size[1] / size[2]);
+    const double cellEdge = std::cbrt(length(0) * length(1) * length(2) / size[0] / size[1] / size[2]);
     return {Split::polynomial(cutoff(), degree, order, cellEdge), size, order, MeshPlan::Influence::kOptimal};
   }
 
@@ -83,7 +82,7 @@ class Planner {
 
   Result evaluate(const MeshPlan& plan) {
     StageTimers timers(device_, false);
-    MeshForces mesh(device_, atoms_, system_, plan);
+    MeshForces mesh(device_, atoms_, system_, plan, box_);
     device_.order(Queue::kMesh, Queue::kMain);
     mesh.enqueue(true, true, timers);
     device_.order(Queue::kMain, Queue::kMesh);
@@ -136,7 +135,7 @@ MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, const System& system, cons
       return points(plan) + tune("DC", 60) * 0.01 * atoms.count() * plan.split.degree();
     };
     std::optional<MeshPlan> best;
-    for (int degree = 4; degree <= 8; ++degree) {
+    for (int degree = tune("DEG", 4); degree <= 8; ++degree) {
       const auto planAt = [&](int step) {
         return planner.polynomialPlan(degree, planner.cutoff() / (2 + 0.05 * step));
       };
@@ -154,7 +153,7 @@ MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, const System& system, cons
   };
 
   // Each measurement corrects the scale.
-  std::optional<MeshPlan> plan = planner.polynomialPlan(4, planner.cutoff() / 4.2);
+  std::optional<MeshPlan> plan = planner.polynomialPlan(4, planner.cutoff() / 3.8);
   std::optional<MeshPlan> accepted;
   double caution = 1;
   for (int attempt = 0; attempt < 6 && plan && points(*plan) <= points(given); ++attempt) {

@@ -1,8 +1,7 @@
-// Spreads charges onto the mesh and gathers forces from it. A work-group takes ATOMS consecutive slots, which are near
-// each other, and works on the window of the mesh that they touch in local memory. If that window is too large, it
-// works on the mesh itself.
+// Spreads charges onto the mesh and gathers forces from it. A work-group takes a group of atoms at a time, and works on
+// the window of the mesh that they touch in local memory. If that window is too large, it works on the mesh itself.
 //
-// Device constants: ORDER, ATOMS, and WINDOW, the capacity of local memory in mesh points.
+// Device constant: ORDER.
 #pragma once
 
 #include "mesh/mesh_layout.h"
@@ -13,7 +12,9 @@ BEGIN_KERNELS
 STRUCT(TransferTask) {
   MeshShape mesh;
   ForceLayout forceLayout;
-  int slotsPerGroup;
+  int slotsPerGroup;  ///< For the host forms.
+  /// The window's point (x, y, z) is at x * planeStride + y * rowStride + z in local memory.
+  int rowStride, planeStride, planes;
 };
 
 /// The force on a charge, from the gradient of the potential by mesh index.
@@ -25,102 +26,79 @@ DEVICE float3 meshForce(MeshShape mesh, Triangle toFraction, float charge, float
 
 #if DEVICE_CODE
 
-// High orders would take long to compile.
-#if ORDER <= 6
-#define UNROLL_IF_LOW_ORDER UNROLL
-#else
-#define UNROLL_IF_LOW_ORDER NO_UNROLL
-#endif
-
 STRUCT(Window) {
   int first[3];  ///< Its corner on the mesh.
   int size[3];
-  int points;  ///< 0 if no atom has a charge.
+  int offset[3];  ///< Of that corner, in the coordinates that locate() returns.
+  bool fits;
 };
 
-/// An atom's place on the mesh and in the window.
-STRUCT(Footprint) {
-  int point[3];
-  float offset[3];
-  int corner;
-  float charge;
-};
+DEVICE int meshSize(MeshShape mesh, int axis) { return axis == 0 ? mesh.x : axis == 1 ? mesh.y : mesh.z; }
 
-/// Called by the whole work-group; each atom `counts` in one thread. `extremes` is scratch for six numbers.
-DEVICE Window findWindow(MeshShape mesh, GLOBAL const int4* positions, int firstSlot, int slot, int thread, bool counts,
-                         LOCAL int* extremes, Footprint* atom) {
-  const int4 position = positions[slot], anchor = positions[firstSlot];
-  const int sizes[3] = {mesh.x, mesh.y, mesh.z};
+/// An atom's first mesh point, counted from half a box before its group's first atom, and its offset from that point.
+/// If it has a charge, it widens `extremes`: minus the lowest and the highest point, for each axis.
+DEVICE void locate(MeshShape mesh, int4 position, int4 anchor, LOCAL int* extremes, int* point, float* offset) {
   const int coordinates[3] = {position.x, position.y, position.z}, anchors[3] = {anchor.x, anchor.y, anchor.z};
-  atom->charge = bitsFloat(position.w);
-  if (thread < 6) extremes[thread] = -(1 << 20);
-  groupBarrier();
-  Window window;
-  int relative[3];
-  UNROLL for (int d = 0; d < 3; ++d) {
+  const bool charged = bitsFloat(position.w) != 0;
+  UNROLL for (int axis = 0; axis < 3; ++axis) {
+    const int size = meshSize(mesh, axis);
     float unused;
-    window.first[d] = meshPoint(anchors[d], sizes[d], &unused) - sizes[d] / 2;
-    atom->point[d] = meshPoint(coordinates[d], sizes[d], &atom->offset[d]);
-    relative[d] = wrapIndex(atom->point[d] - window.first[d], sizes[d]);
-    if (counts && atom->charge != 0) {
-      localMaxInt(extremes + d, -relative[d]);
-      localMaxInt(extremes + 3 + d, relative[d]);
-    }
+    const int first = meshPoint(coordinates[axis], size, offset + axis);
+    point[axis] = wrapIndex(first - meshPoint(anchors[axis], size, &unused) + size / 2, size);
+    raiseLocal(extremes + 2 * axis, charged ? -point[axis] : -(1 << 20));
+    raiseLocal(extremes + 2 * axis + 1, charged ? point[axis] : -(1 << 20));
   }
-  groupBarrier();
-  atom->corner = 0;
-  window.points = extremes[3] < 0 ? 0 : 1;
-  UNROLL for (int d = 0; d < 3; ++d) {
-    window.first[d] = wrapIndex(window.first[d] - extremes[d], sizes[d]);
-    window.size[d] = extremes[3 + d] + extremes[d] + ORDER;
-    window.points *= window.size[d];
-    atom->corner = atom->corner * window.size[d] + relative[d] + extremes[d];
+}
+
+/// A window without charges has no points.
+DEVICE Window windowOf(const TransferTask* task, int4 anchor, LOCAL const int* extremes) {
+  const int anchors[3] = {anchor.x, anchor.y, anchor.z};
+  Window window;
+  UNROLL for (int axis = 0; axis < 3; ++axis) {
+    const int size = meshSize(task->mesh, axis);
+    float unused;
+    window.offset[axis] = -extremes[2 * axis];
+    window.size[axis] = max(extremes[2 * axis + 1] - window.offset[axis] + ORDER, 0);
+    window.first[axis] = wrapIndex(meshPoint(anchors[axis], size, &unused) - size / 2 + window.offset[axis], size);
   }
+  window.fits = window.size[0] <= task->planes && window.size[1] * task->rowStride <= task->planeStride &&
+                window.size[2] <= task->rowStride;
   return window;
 }
 
-DEVICE int meshIndex(MeshShape mesh, const int* first, int x, int y, int z) {
-  return (wrapIndex(first[0] + x, mesh.x) * mesh.y + wrapIndex(first[1] + y, mesh.y)) * mesh.z +
-         wrapIndex(first[2] + z, mesh.z);
+DEVICE int meshIndex(MeshShape mesh, const Window* window, int x, int y, int z) {
+  return (wrapIndex(window->first[0] + x, mesh.x) * mesh.y + wrapIndex(window->first[1] + y, mesh.y)) * mesh.z +
+         wrapIndex(window->first[2] + z, mesh.z);
 }
 
-/// The mesh index of a window's point. The divisions are exact in floating point for any window that fits.
-DEVICE int meshIndexOf(MeshShape mesh, const Window* window, int point) {
-  const int row = (int)(((float)point + 0.5F) * reciprocal((float)window->size[2]));
-  const int x = (int)(((float)row + 0.5F) * reciprocal((float)window->size[1]));
-  return meshIndex(mesh, window->first, x, row - x * window->size[1], point - row * window->size[2]);
+/// One of the window's lines along x: where it starts in local memory and on the mesh.
+STRUCT(Line) { int inWindow, onMesh; };
+
+DEVICE Line lineOf(const TransferTask* task, const Window* window, int index) {
+  // The division is exact in floating point for any window that fits.
+  const int y = (int)(((float)index + 0.5F) * reciprocal((float)window->size[2])), z = index - y * window->size[2];
+  const Line line = {y * task->rowStride + z, meshIndex(task->mesh, window, 0, y, z)};
+  return line;
+}
+
+DEVICE Line nextPoint(const TransferTask* task, Line line) {
+  const int plane = task->mesh.y * task->mesh.z;
+  const Line next = {line.inWindow + task->planeStride,
+                     (int)min((uint)(line.onMesh + plane), (uint)(line.onMesh + plane - plane * task->mesh.x))};
+  return next;
 }
 
 /// a b to the nearest integer, if below 2^22: adding 1.5 * 2^23 leaves it in the low bits.
 DEVICE int roundedProduct(float a, float b) { return floatBits(mulAdd(a, b, 12582912.0F)) - 0x4B400000; }
 
-DEVICE float3 gradientAt(MeshShape mesh, const Window* window, const Footprint* atom, LOCAL const float* values,
-                         GLOBAL const float* potential, const bool inWindow) {
-  float weights[3][ORDER], slopes[3][ORDER];
-  UNROLL for (int d = 0; d < 3; ++d) splineWeights(ORDER, atom->offset[d], weights[d], slopes[d]);
-  float3 gradient = vec3(0, 0, 0);
-  UNROLL_IF_LOW_ORDER for (int x = 0; x < ORDER; ++x) {
-    float3 plane = vec3(0, 0, 0);
-    UNROLL_IF_LOW_ORDER for (int y = 0; y < ORDER; ++y) {
-      LOCAL const float* row = values + atom->corner + (x * window->size[1] + y) * window->size[2];
-      float sum = 0, slope = 0;
-      UNROLL for (int z = 0; z < ORDER; ++z) {
-        const float value = inWindow ? row[z] : potential[meshIndex(mesh, atom->point, x, y, z)];
-        sum = mulAdd(value, weights[2][z], sum);
-        slope = mulAdd(value, slopes[2][z], slope);
-      }
-      plane = vec3(mulAdd(sum, weights[1][y], plane.x), mulAdd(sum, slopes[1][y], plane.y),
-                   mulAdd(slope, weights[1][y], plane.z));
-    }
-    gradient = vec3(mulAdd(plane.x, slopes[0][x], gradient.x), mulAdd(plane.y, weights[0][x], gradient.y),
-                    mulAdd(plane.z, weights[0][x], gradient.z));
-  }
-  return gradient;
-}
+/// An atom's weights along x and the window index of its first point, then its weights along y, and along z times its
+/// charge. The length is 4 modulo 8, so that neighbouring threads store to different banks.
+enum { kAlongY = (ORDER + 4) / 4 * 4, kAlongZ = kAlongY + ORDER, kAtomLength = (kAlongZ + ORDER + 3) / 8 * 8 + 4 };
 
 #endif
 
-/// ORDER threads for each atom, one for each z: neighbouring threads then add to neighbouring points.
+/// First a thread for each atom finds the weights. Then a sub-group takes one atom at a time, with a lane for each
+/// (y, z), which the strides keep in different banks.
 GROUP_KERNEL(spreadCharges, const TransferTask task, GLOBAL const int4* RESTRICT positions,
              GLOBAL int* RESTRICT charges)
 #if !DEVICE_CODE
@@ -128,42 +106,106 @@ GROUP_KERNEL(spreadCharges, const TransferTask task, GLOBAL const int4* RESTRICT
 #else
 {
   BEGIN_GROUP;
-  LOCAL int* values = (LOCAL int*)(localMemory + 2);
+  LOCAL int* extremes = (LOCAL int*)localMemory;
+  LOCAL float* splines = (LOCAL float*)(localMemory + 2);
+  LOCAL int* values = (LOCAL int*)(splines + kGroupSize * kAtomLength);
   const MeshShape mesh = task.mesh;
-  const int z = thread % ORDER;
-  Footprint atom;
-  const Window window = findWindow(mesh, positions, group * ATOMS, group * ATOMS + thread / ORDER, thread, z == 0,
-                                   (LOCAL int*)localMemory, &atom);
-  const int points = window.points <= WINDOW ? window.points : 0;
-  for (int point = thread; point < points; point += GROUP_SIZE) values[point] = 0;
-  float weights[3][ORDER], unused[ORDER], share = 0;
-  UNROLL for (int d = 0; d < 3; ++d) splineWeights(ORDER, atom.offset[d], weights[d], unused);
-  UNROLL for (int k = 0; k < ORDER; ++k) share = k == z ? weights[2][k] : share;
-  share *= atom.charge * mesh.chargeUnits;
+  const int4 position = positions[group * kGroupSize + thread % kGroupSize], anchor = positions[group * kGroupSize];
+  const float charge = bitsFloat(position.w) * mesh.chargeUnits;
+  if (thread < 6) extremes[thread] = -(1 << 20);
+  NO_UNROLL for (int n = thread; 4 * n < task.planes * task.planeStride; n += GROUP_SIZE)((LOCAL int4*)values)[n] =
+      ints4(0, 0, 0, 0);
   groupBarrier();
-  if (atom.charge != 0 && points > 0) {
-    UNROLL for (int x = 0; x < ORDER; ++x) {
-      UNROLL for (int y = 0; y < ORDER; ++y) {
-        localAddInt(values + atom.corner + z + (x * window.size[1] + y) * window.size[2],
-                    roundedProduct(share * weights[0][x], weights[1][y]));
-      }
+  int point[3];
+  float weights[kAtomLength] = {0};
+  if (thread < kGroupSize) {
+    float offset[3], unused[ORDER];
+    locate(mesh, position, anchor, extremes, point, offset);
+    splineWeights(ORDER, offset[0], weights, unused);
+    splineWeights(ORDER, offset[1], weights + kAlongY, unused);
+    splineWeights(ORDER, offset[2], weights + kAlongZ, unused);
+    UNROLL for (int k = 0; k < ORDER; ++k) weights[kAlongZ + k] *= charge;
+  }
+  groupBarrier();
+  const Window window = windowOf(&task, anchor, extremes);
+  if (thread < kGroupSize) {
+    UNROLL for (int axis = 0; axis < 3; ++axis) point[axis] = charge != 0 ? point[axis] - window.offset[axis] : 0;
+    weights[ORDER] = bitsFloat(point[0] * task.planeStride + point[1] * task.rowStride + point[2]);
+    LOCAL float* own = splines + thread * kAtomLength;
+    UNROLL for (int k = 0; k < kAtomLength; k += 4) {
+      *(LOCAL float4*)(own + k) = vec4(weights[k], weights[k + 1], weights[k + 2], weights[k + 3]);
     }
-  } else if (atom.charge != 0) {
-    UNROLL for (int x = 0; x < ORDER; ++x) {
-      UNROLL for (int y = 0; y < ORDER; ++y) {
-        atomicAddInt(charges + meshIndex(mesh, atom.point, x, y, z),
-                     roundedProduct(share * weights[0][x], weights[1][y]));
-      }
+    NO_UNROLL for (int n = 0; !window.fits && charge != 0 && n < ORDER * ORDER * ORDER; ++n) {
+      const int x = n / (ORDER * ORDER), y = n / ORDER % ORDER, z = n % ORDER;
+      atomicAddInt(charges + meshIndex(mesh, &window, point[0] + x, point[1] + y, point[2] + z),
+                   roundedProduct(own[kAlongY + y] * own[kAlongZ + z], own[x]));
     }
   }
   groupBarrier();
-  for (int point = thread; point < points; point += GROUP_SIZE) {
-    if (values[point] != 0) atomicAddInt(charges + meshIndexOf(mesh, &window, point), values[point]);
+  const int atoms = window.fits && window.size[0] > 0 ? kGroupSize : 0;
+  for (int n = thread % kLanes; n < ORDER * ORDER; n += kLanes) {
+    LOCAL int* line = values + n / ORDER * task.rowStride + n % ORDER;
+    UNROLL_BY_4 for (int atom = thread / kLanes; atom < atoms; atom += GROUP_SIZE / kLanes) {
+      LOCAL const float* own = splines + atom * kAtomLength;
+      float alongX[kAlongY];
+      UNROLL for (int k = 0; k < kAlongY; k += 4) {
+        const float4 four = *(LOCAL const float4*)(own + k);
+        alongX[k] = four.x;
+        alongX[k + 1] = four.y;
+        alongX[k + 2] = four.z;
+        alongX[k + 3] = four.w;
+      }
+      const float share = own[kAlongY + n / ORDER] * own[kAlongZ + n % ORDER];
+      LOCAL int* first = line + floatBits(alongX[ORDER]);
+      UNROLL for (int x = 0; x < ORDER; ++x)
+          localAddInt(first + x * task.planeStride, roundedProduct(share, alongX[x]));
+    }
+  }
+  groupBarrier();
+  NO_UNROLL for (int n = thread; window.fits && n < window.size[1] * window.size[2]; n += GROUP_SIZE) {
+    Line line = lineOf(&task, &window, n);
+    for (int x = 0; x < window.size[0]; ++x, line = nextPoint(&task, line)) {
+      const int value = values[line.inWindow];
+      if (value != 0) atomicAddInt(charges + line.onMesh, value);
+    }
   }
 }
 #endif
 
-/// One thread for each atom.
+#if DEVICE_CODE
+DEVICE float3 gradientAt(const TransferTask* task, const Window* window, const int* point, const float* offset,
+                         LOCAL const float* values, GLOBAL const float* potential, const bool inWindow) {
+  float weights[3][ORDER], slopes[3][ORDER];
+  UNROLL for (int axis = 0; axis < 3; ++axis) splineWeights(ORDER, offset[axis], weights[axis], slopes[axis]);
+  LOCAL const float* corner = values + point[0] * task->planeStride + point[1] * task->rowStride + point[2];
+  float3 gradient = vec3(0, 0, 0);
+  // A loop over planes is short code, which compiles and loads fast. Their weights move down a place each time.
+  NO_UNROLL for (int x = 0; x < ORDER; ++x) {
+    float3 plane = vec3(0, 0, 0);
+    UNROLL for (int y = 0; y < ORDER; ++y) {
+      LOCAL const float* row = corner + (x * task->planeStride + y * task->rowStride);
+      float sum = 0, slope = 0;
+      UNROLL for (int z = 0; z < ORDER; ++z) {
+        const float value =
+            inWindow ? row[z] : potential[meshIndex(task->mesh, window, point[0] + x, point[1] + y, point[2] + z)];
+        sum = mulAdd(value, weights[2][z], sum);
+        slope = mulAdd(value, slopes[2][z], slope);
+      }
+      plane = vec3(mulAdd(sum, weights[1][y], plane.x), mulAdd(sum, slopes[1][y], plane.y),
+                   mulAdd(slope, weights[1][y], plane.z));
+    }
+    gradient = vec3(mulAdd(plane.x, slopes[0][0], gradient.x), mulAdd(plane.y, weights[0][0], gradient.y),
+                    mulAdd(plane.z, weights[0][0], gradient.z));
+    UNROLL for (int k = 1; k < ORDER; ++k) {
+      weights[0][k - 1] = weights[0][k];
+      slopes[0][k - 1] = slopes[0][k];
+    }
+  }
+  return gradient;
+}
+#endif
+
+/// All threads load the window, and the first 64 take an atom each.
 GROUP_KERNEL(gatherForces, const TransferTask task, GLOBAL const Cell* RESTRICT cell,
              GLOBAL const int4* RESTRICT positions, GLOBAL const float* RESTRICT potential, GLOBAL int* RESTRICT forces,
              GLOBAL int* RESTRICT status)
@@ -172,28 +214,32 @@ GROUP_KERNEL(gatherForces, const TransferTask task, GLOBAL const Cell* RESTRICT 
 #else
 {
   BEGIN_GROUP;
+  LOCAL int* extremes = (LOCAL int*)localMemory;
   LOCAL float* values = (LOCAL float*)(localMemory + 2);
-  const MeshShape mesh = task.mesh;
+  const int slot = group * kGroupSize + thread % kGroupSize;
+  const int4 position = positions[slot], anchor = positions[group * kGroupSize];
   const Triangle toFraction = cell->toFraction;
-  const int slot = group * ATOMS + thread;
-  Footprint atom;
-  const Window window = findWindow(mesh, positions, group * ATOMS, slot, thread, true, (LOCAL int*)localMemory, &atom);
-  const int points = window.points <= WINDOW ? window.points : 0;
-  enum { kRound = 6 };  // Loads in flight.
-  for (int first = thread; first < points; first += kRound * GROUP_SIZE) {
-    float loaded[kRound];
-    UNROLL for (int n = 0; n < kRound; ++n) {
-      loaded[n] = potential[meshIndexOf(mesh, &window, min(first + n * GROUP_SIZE, points - 1))];
-    }
-    UNROLL for (int n = 0; n < kRound; ++n) {
-      if (first + n * GROUP_SIZE < points) values[first + n * GROUP_SIZE] = loaded[n];
+  const float charge = bitsFloat(position.w);
+  if (thread < 6) extremes[thread] = -(1 << 20);
+  groupBarrier();
+  int point[3];
+  float offset[3];
+  if (thread < kGroupSize) locate(task.mesh, position, anchor, extremes, point, offset);
+  groupBarrier();
+  const Window window = windowOf(&task, anchor, extremes);
+  NO_UNROLL for (int n = thread; window.fits && n < window.size[1] * window.size[2]; n += GROUP_SIZE) {
+    Line line = lineOf(&task, &window, n);
+    for (int x = 0; x < window.size[0]; ++x, line = nextPoint(&task, line)) {
+      startCopy(values + line.inWindow, potential + line.onMesh);
     }
   }
+  finishCopies();
   groupBarrier();
-  if (atom.charge != 0) {
-    const float3 gradient = points > 0 ? gradientAt(mesh, &window, &atom, values, potential, true)
-                                       : gradientAt(mesh, &window, &atom, values, potential, false);
-    addForce(forces, task.forceLayout, slot, meshForce(mesh, toFraction, atom.charge, gradient), status);
+  if (thread < kGroupSize && charge != 0) {
+    UNROLL for (int axis = 0; axis < 3; ++axis) point[axis] -= window.offset[axis];
+    const float3 gradient = window.fits ? gradientAt(&task, &window, point, offset, values, potential, true)
+                                        : gradientAt(&task, &window, point, offset, values, potential, false);
+    addForce(forces, task.forceLayout, slot, meshForce(task.mesh, toFraction, charge, gradient), status);
   }
 }
 #endif

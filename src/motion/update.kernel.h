@@ -112,6 +112,7 @@ ITEM_KERNEL(updateUnits, UPDATE_PARAMETERS, GLOBAL const Unit* RESTRICT units,
     v[k] = kicked(&job, slots[k] < 0 ? slots[0] : slots[k], v[k], f[k]);
     shifts[k] = vec3(0, 0, 0);
   }
+  if (willBeRedone(status, task.forceLayout)) return;
   checkForceUnits(FORCE_UNITS * largestForce, status);
 
   const bool constrain = task.constrain && slots[1] >= 0;

@@ -5,9 +5,9 @@
 // parameters, then atoms with only a charge. A stage too large for local memory is dealt out over several tiles, each
 // with the group's own slots; pairs within the group belong to the first.
 //
-// The inner list gives each cluster of a tile a row: the stage's atoms within the inner radius of any of the cluster's.
-// Those with exclusions come first, and the order is otherwise the stage's. A row is padded to whole batches of 32
-// with the 32 stage indices after the last atom.
+// The inner list has a stage too, of the atoms that any row uses, in the same order. It gives each cluster of a tile a
+// row: the indices in that stage of the atoms within the inner radius of any of the cluster's. Those with exclusions
+// come first. A row is padded to whole batches of 32 with the 32 indices after the stage's last atom.
 #pragma once
 
 #include "atoms/sums.h"
@@ -16,18 +16,28 @@ BEGIN_KERNELS
 
 STRUCT(ListShape) {
   int tilesPerGroup;
-  int candidates;  ///< Capacities: neighbouring groups of a group,
-  int stage;       ///< atoms of a stage with its padding,
-  int specials;    ///< own slots and specials of a stage,
-  int row;         ///< and entries of a row with its padding.
+  int candidates;         ///< Capacities: neighbouring groups of a group,
+  int stage, innerStage;  ///< atoms of a stage with its padding,
+  int specials;           ///< own slots and specials of a stage,
+  int row;                ///< and an eighth of the entries of a tile's rows.
   float outerRadius, innerRadius;
 };
 
 /// Ends of the sections of a stage. `count` is 0 for a tile without work.
-WIDE_STRUCT(Tile) { int specialEnd, lennardJonesEnd, count, unused; };
+WIDE_STRUCT(Tile) {
+  int specialEnd, lennardJonesEnd, count;
+  int entries;  ///< Of all rows with their padding, in the inner list.
+};
 
 /// Ends of the sections of a row, and how many of the cluster's own atoms have Lennard-Jones parameters.
-WIDE_STRUCT(Row) { int maskedEnd, lennardJonesEnd, count, lennardJonesAtoms; };
+WIDE_STRUCT(Row) {
+  int maskedEnd, lennardJonesEnd, count;
+  uchar lennardJonesAtoms, cluster;
+  ushort firstBatch;  ///< A tile's rows lie back to back.
+};
+
+/// Empty own slots are staged at this x, and the padding at its negative.
+#define FAR_AWAY 1e5F
 
 // A stage entry is a slot, below two bits for each box vector: the lattice shift modulo 4.
 enum { kSlotBits = 26, kSlotMask = (1 << kSlotBits) - 1 };

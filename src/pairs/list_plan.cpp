@@ -22,7 +22,7 @@ struct Costs {
   double searchedAtom;  ///< Sorting and searching, per staged atom.
   double search;        ///< The latency of the launches of one search.
 };
-constexpr Costs kGpuCosts{0.25, 1.6, 8, 1e7};
+constexpr Costs kGpuCosts{0, 1.4, 4, 1e7};
 constexpr Costs kCpuCosts{0.3, 1.5, 8, 0};
 
 /// Half of the atoms within a radius of a cube that holds `count` of them.

@@ -8,15 +8,16 @@ PairForces::PairForces(Device& device, Atoms& atoms, const PairLists& lists, con
   for (const LennardJones& pair : atoms.types().table) {
     table.push_back({static_cast<float>(6 * FORCE_UNITS * pair.c6), static_cast<float>(12 * FORCE_UNITS * pair.c12)});
   }
+  table.resize(table.size() + table.size() % 2);  // Kernels copy 16 bytes at a time.
   table_ = {device, table};
 }
 
 void PairForces::plan() {
   const int wide = atoms_.slots().forceLayout.wide;
   const kernels::PairFlavour& flavour = model_.flavour;
-  const GroupShape shape{.threads = std::min(device_.info().subGroupThreads, tune("PT", 256)),
-                         .localBytes = stageBytes(lists_.arrays().shape, wide != 0),
-                         .groupsPerUnit = tune("PG", 3)};
+  const GroupShape shape{.threads = std::min(device_.info().subGroupThreads, tune("PT", 128)),
+                         .localBytes = lists_.stageBytes(),
+                         .groupsPerUnit = tune("PG", 4)};
   for (const int measure : {0, 1}) {
     (measure != 0 ? measuredPairForces_ : pairForces_)
         .configure(shape, {{"DEGREE", flavour.degree},
@@ -26,17 +27,22 @@ void PairForces::plan() {
                            {"LENNARD_JONES", flavour.lennardJones},
                            {"TWIN_RANGE", flavour.twinRange},
                            {"MEASURE", measure},
-                           {"WIDE", wide}});
+                           {"WIDE", wide},
+                           {"LOCAL_TABLE", lists_.localTableBytes() > 0}});
   }
 }
 
 void PairForces::enqueue(bool prune, bool measure) {
   const Slots& s = atoms_.slots();
   const ListArrays& a = lists_.arrays();
-  const kernels::PairTask task{a.shape, s.forceLayout, atoms_.types().count, prune, measure};
+  const bool inner = device_.info().runsGroups;
+  const kernels::PairTask task{
+      a.shape, s.forceLayout, atoms_.types().count, a.tileCount, tune("AHEAD", 4) * device_.info().computeUnits,
+      prune,   measure};
   (measure ? measuredPairForces_ : pairForces_)(Queue::kMain, a.tileCount, model_, task, s.cell, s.positions, s.types,
-                                                table_, s.groupOrigins, a.tiles, a.stages, a.exclusionBits, a.rows,
-                                                a.rowEntries, s.forces, s.sums, s.status);
+                                                table_, s.groupOrigins, inner ? a.innerTiles : a.tiles,
+                                                inner ? a.innerStages : a.stages, a.exclusionBits, a.rows, a.rowEntries,
+                                                s.forces, s.sums, s.status);
 }
 
 }  // namespace brisk

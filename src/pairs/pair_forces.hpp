@@ -21,7 +21,7 @@ class PairForces {
   const PairLists& lists_;
   kernels::PairModel model_;
   Buffer<kernels::float2> table_;
-  BRISK_KERNEL("pairs/pair_forces.kernel.h", pairForces);
+  BRISK_GROUP_KERNEL("pairs/pair_forces.kernel.h", pairForces);
   decltype(pairForces_) measuredPairForces_ = pairForces_.twin();
 };
 

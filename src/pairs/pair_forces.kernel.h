@@ -2,7 +2,8 @@
 // cluster's 8 atoms stay in registers while every lane brings one neighbour. Forces gather as integers in local memory
 // and go to global memory once. See pairs/list_layout.h for the lists.
 //
-// Device constants: the fields of PairFlavour in capitals, MEASURE for energies and the virial, WIDE for 64-bit sums.
+// Device constants: the fields of PairFlavour in capitals, MEASURE for energies and the virial, WIDE for 64-bit sums,
+// LOCAL_TABLE if the Lennard-Jones table is small enough to copy.
 #pragma once
 
 #include "pairs/list_layout.h"
@@ -14,8 +15,9 @@ STRUCT(PairTask) {
   ListShape shape;
   ForceLayout forceLayout;
   int typeCount;
-  int prune;    ///< Rebuild the rows first.
-  int measure;  ///< Sum energies and the virial.
+  int tileCount, residentGroups;  ///< In all, and on the device at one time.
+  int prune;                      ///< For the host form: rebuild the rows first.
+  int measure;                    ///< Sum energies and the virial.
 };
 
 #if DEVICE_CODE
@@ -32,11 +34,21 @@ typedef int Sum;
 DEVICE void addLocal(LOCAL Sum* to, float units) { localAddInt(to, roundToInt(units)); }
 #endif
 
+#if LOCAL_TABLE
+#define TABLE_SPACE LOCAL
+#else
+#define TABLE_SPACE GLOBAL
+#endif
+
 STRUCT(Stage) {
   LOCAL float4* atoms;  ///< Position from the group's origin, and charge.
   LOCAL Sum* forces;    ///< Three for each atom.
   LOCAL uchar* exclusions;
   LOCAL ushort* types;
+  LOCAL Row* rows;
+  LOCAL ushort* entries;
+  TABLE_SPACE const float2* table;
+  int typeCount;
   Tile tile;
 };
 
@@ -45,6 +57,7 @@ STRUCT(Cluster) {
   int index;
   float4 atoms[kClusterSize];  ///< The charge is multiplied by FORCE_UNITS, as the Lennard-Jones table is.
   float forceX[kClusterSize], forceY[kClusterSize], forceZ[kClusterSize];
+  uint types[kClusterSize];
   float coulomb, lennardJones;
 };
 
@@ -52,67 +65,15 @@ DEVICE uint exclusionsOf(const Stage* stage, int cluster, int j) {
   return j < stage->tile.specialEnd ? stage->exclusions[j * kGroupClusters + cluster] : 0;
 }
 
-/// Appends j to the row in the lanes that keep it, and returns their votes.
-DEVICE uint append(SubGroup subGroup, int lane, bool keep, int j, GLOBAL ushort* entries, int capacity, int* count) {
-  const uint votes = vote(subGroup, keep);
-  const int at = *count + voteCount(votes & ((1U << lane) - 1));
-  if (keep && at < capacity) entries[at] = (ushort)j;
-  *count += voteCount(votes);
-  return votes;
-}
-
-/// `ownEnd` is the number of the group's own atoms that this tile pairs up.
-DEVICE Row pruneRow(SubGroup subGroup, int lane, const Stage* stage, ListShape shape, int cluster, int ownEnd,
-                    GLOBAL ushort* entries, GLOBAL int* status) {
-  // |xi - xj|^2 = |xi|^2 - 2 xi.xj + |xj|^2 takes three operations a pair.
-  float4 own[kClusterSize];
-  Row row = {0, 0, 0, 0};
-  UNROLL for (int i = 0; i < kClusterSize; ++i) {
-    const float3 position = xyz(stage->atoms[cluster * kClusterSize + i]);
-    own[i] = withW(-2.0F * position, inner(position, position));
-    row.lennardJonesAtoms += stage->types[cluster * kClusterSize + i] != 0;
-  }
-  for (int j = lane; j - lane < stage->tile.specialEnd; j += kLanes) {
-    const bool listed = j >= kGroupSize || (j >= cluster * kClusterSize && j < ownEnd);
-    append(subGroup, lane, listed && exclusionsOf(stage, cluster, j) != 0, j, entries, shape.row, &row.count);
-  }
-  row.maskedEnd = row.count;
-  for (int j = lane; j - lane < stage->tile.count; j += kLanes) {
-    const float3 position = xyz(stage->atoms[j]);
-    float nearest = 1e30F;
-    UNROLL for (int i = 0; i < kClusterSize; ++i) {
-      nearest = lesser(
-          nearest, mulAdd(own[i].x, position.x, mulAdd(own[i].y, position.y, mulAdd(own[i].z, position.z, own[i].w))));
-    }
-    bool keep = nearest + inner(position, position) < shape.innerRadius * shape.innerRadius;
-    if (j - lane < stage->tile.specialEnd) {
-      keep = keep && (j >= kGroupSize || (j >= cluster * kClusterSize && j < ownEnd)) &&
-             exclusionsOf(stage, cluster, j) == 0;
-    }
-    const int before = row.count;
-    const uint votes = append(subGroup, lane, keep, j, entries, shape.row, &row.count);
-    const int lennardJonesLanes = stage->tile.lennardJonesEnd - (j - lane);
-    if (lennardJonesLanes > 0) {
-      row.lennardJonesEnd = before + voteCount(votes << (kLanes - min(lennardJonesLanes, (int)kLanes)));
-    }
-  }
-  // The force loop reads one batch ahead.
-  const int padded = (row.count + kLanes - 1) & -kLanes;
-  if (lane == 0 && padded + kLanes > shape.row) atomicMaxInt(status + kNeededRow, padded + kLanes);
-  if (padded + kLanes > shape.row) row.maskedEnd = row.lennardJonesEnd = row.count = 0;
-  if (row.count > 0 && row.count + lane < padded) entries[row.count + lane] = (ushort)(stage->tile.count + lane);
-  return row;
-}
-
 /// One neighbour against the cluster, whose first `lennardJonesAtoms` may have Lennard-Jones parameters. A neighbour
 /// in the cluster itself meets each partner twice, so it takes no force and half of the energy; its meeting with
 /// itself gives the self energy.
-DEVICE void interact(const PairModel* model, const Stage* stage, GLOBAL const float2* RESTRICT table, int typeCount,
-                     Cluster* cluster, int j, const int lennardJonesAtoms, const bool masked) {
+DEVICE void interact(const PairModel* model, const Stage* stage, Cluster* cluster, int j, const int lennardJonesAtoms,
+                     const bool masked) {
   const PairFlavour flavour = {DEGREE, CENTRED, FORCE_VANISHES, MESH, LENNARD_JONES, TWIN_RANGE};
   const float4 other = stage->atoms[j];
   const uint exclusions = masked ? exclusionsOf(stage, cluster->index, j) : 0;
-  const uint tableRow = lennardJonesAtoms > 0 ? (uint)stage->types[j] * (uint)typeCount : 0;
+  const uint tableRow = lennardJonesAtoms > 0 ? (uint)stage->types[j] * (uint)stage->typeCount : 0;
   float3 force = vec3(0, 0, 0);
   float coulomb = 0, lennardJones = 0;
   UNROLL for (int i = 0; i < kClusterSize; ++i) {
@@ -127,7 +88,7 @@ DEVICE void interact(const PairModel* model, const Stage* stage, GLOBAL const fl
     const float charges = cluster->atoms[i].w * other.w;
     float scalar = charges * coulombForce(model, flavour, r2, inverse);
     if (i < lennardJonesAtoms) {
-      const float2 c = table[tableRow + stage->types[cluster->index * kClusterSize + i]];
+      const float2 c = stage->table[tableRow + cluster->types[i]];
       const bool reaches = flavour.twinRange ? r2 < model->lennardJonesCutoffSquared : inside;
       const float both = addLennardJonesForce(model, flavour, c.x, c.y, r2, inverse, scalar);
       scalar = flavour.twinRange && !reaches ? scalar : both;
@@ -169,20 +130,22 @@ DEVICE float sumEach(SubGroup subGroup, int lane, float* values) {
   return values[0];
 }
 
-DEVICE void computeRow(SubGroup subGroup, int lane, const PairModel* model, const Stage* stage,
-                       GLOBAL const float2* RESTRICT table, int typeCount, Row row, GLOBAL const ushort* entries,
+DEVICE void computeRow(SubGroup subGroup, int lane, const PairModel* model, const Stage* stage, Row row,
                        Cluster* cluster, GLOBAL int* status) {
-  int at = 0, next = entries[lane];
+  LOCAL const ushort* entries = stage->entries + row.firstBatch * kLanes + lane;
+  int at = 0, next = entries[0];
+  cluster->index = row.cluster;
   UNROLL for (int i = 0; i < kClusterSize; ++i) {
     cluster->atoms[i] = stage->atoms[cluster->index * kClusterSize + i];
     cluster->atoms[i].w *= FORCE_UNITS;
+    cluster->types[i] = stage->types[cluster->index * kClusterSize + i];
     cluster->forceX[i] = cluster->forceY[i] = cluster->forceZ[i] = 0;
   }
-#define BATCHES(end, lennardJonesAtoms, masked)                                      \
-  NO_UNROLL for (; at < (end); at += kLanes) {                                       \
-    const int j = next;                                                              \
-    next = entries[at + kLanes + lane];                                              \
-    interact(model, stage, table, typeCount, cluster, j, lennardJonesAtoms, masked); \
+#define BATCHES(end, lennardJonesAtoms, masked)                    \
+  NO_UNROLL for (; at < (end); at += kLanes) {                     \
+    const int j = next;                                            \
+    next = entries[at + kLanes];                                   \
+    interact(model, stage, cluster, j, lennardJonesAtoms, masked); \
   }
   BATCHES(row.maskedEnd, kClusterSize, true)
   BATCHES(row.lennardJonesAtoms > kClusterSize / 2 ? row.lennardJonesEnd : 0, kClusterSize, false)
@@ -202,6 +165,20 @@ DEVICE void computeRow(SubGroup subGroup, int lane, const PairModel* model, cons
   addLocal(own + 2, sumEach(subGroup, lane, cluster->forceZ));
 }
 
+/// A thread takes the stage's entries in rounds, whose loads are in flight together.
+enum { kRound = GROUP_SIZE > 128 ? 4 : 8 };
+
+DEVICE void loadRound(GLOBAL const uint* staged, int first, int end, uint* entries) {
+  UNROLL for (int n = 0; n < kRound; ++n) entries[n] = staged[(uint)min(first + n * GROUP_SIZE, end - 1)];
+}
+
+/// Starts copying whole multiples of 16 bytes, and returns the end of `capacity` bytes from `to`.
+DEVICE LOCAL uchar* copyIn(int thread, LOCAL uchar* to, GLOBAL const void* from, int bytes, int capacity) {
+  NO_UNROLL for (int n = thread; 16 * n < bytes; n += GROUP_SIZE)
+      startWideCopy((LOCAL int4*)to + n, (GLOBAL const int4*)from + n);
+  return to + capacity;
+}
+
 #endif
 
 /// One group for each tile. The table holds 6 c6 and 12 c12, times FORCE_UNITS.
@@ -217,77 +194,90 @@ GROUP_KERNEL(pairForces, const PairModel model, const PairTask task, GLOBAL cons
 {
   BEGIN_GROUP;
   const ListShape shape = task.shape;
+  GLOBAL const uint* staged = stages + (int64)group * shape.innerStage;
+  uint entry[kRound];
+  loadRound(staged, thread, shape.innerStage, entry);
   Stage stage;
-  stage.atoms = localMemory;
-  stage.forces = (LOCAL Sum*)(stage.atoms + shape.stage);
-  stage.exclusions = (LOCAL uchar*)(stage.forces + 3 * shape.stage);
-  stage.types = (LOCAL ushort*)(stage.exclusions + kGroupClusters * shape.specials);
   stage.tile = tiles[group];
+  stage.typeCount = task.typeCount;
   const int4 origin = origins[group / shape.tilesPerGroup];
+  const Triangle toLength = cell->toLength;
   const int lane = thread % kLanes, count = stage.tile.count;
-  GLOBAL const uint* staged = stages + (int64)group * shape.stage;
   if (count == 0) return;
 
-  // Empty own slots and the padding are far from all atoms and from each other. Loads are issued in rounds of several,
-  // so that their latencies overlap.
-  enum { kRound = 6 };
-  const Triangle toLength = cell->toLength;
-  for (int first = thread; first < count + kLanes; first += kRound * GROUP_SIZE) {
-    uint entry[kRound];
+  stage.atoms = localMemory;
+  stage.forces = (LOCAL Sum*)(stage.atoms + shape.innerStage);
+  stage.types = (LOCAL ushort*)(stage.forces + 3 * shape.innerStage);
+  stage.exclusions = (LOCAL uchar*)(stage.types + shape.innerStage);
+  stage.rows = (LOCAL Row*)copyIn(thread, stage.exclusions, exclusionBits + (int64)group * shape.specials,
+                                  8 * stage.tile.specialEnd, 8 * shape.specials);
+  stage.entries = (LOCAL ushort*)copyIn(thread, (LOCAL uchar*)stage.rows, rows + group * kGroupClusters,
+                                        kGroupClusters * sizeof(Row), kGroupClusters * sizeof(Row));
+  LOCAL uchar* rest =
+      copyIn(thread, (LOCAL uchar*)stage.entries, rowEntries + (int64)group * kGroupClusters * shape.row,
+             2 * stage.tile.entries, 2 * kGroupClusters * shape.row);
+#if LOCAL_TABLE
+  copyIn(thread, rest, table, 8 * task.typeCount * task.typeCount, 0);
+  stage.table = (LOCAL const float2*)rest;
+#else
+  stage.table = table;
+#endif
+  // The group that will follow this one on the compute unit finds its first loads in the cache.
+  const int later = group + task.residentGroups;
+  if (later < task.tileCount && thread * kLanes < shape.innerStage) {
+    fetchEarly(stages + (int64)later * shape.innerStage + thread * kLanes);
+    if (thread == 0) fetchEarly(tiles + later);
+  }
+
+  for (int first = thread; first < count;) {
     int4 position[kRound];
     ushort type[kRound];
-    UNROLL for (int n = 0; n < kRound; ++n) entry[n] =
-        first + n * GROUP_SIZE < count ? staged[first + n * GROUP_SIZE] : 0;
     UNROLL for (int n = 0; n < kRound; ++n) {
-      position[n] = positions[entry[n] & kSlotMask];
+      position[n] = positions[first + n * GROUP_SIZE < count ? entry[n] & kSlotMask : 0];
       type[n] = first + n * GROUP_SIZE < stage.tile.lennardJonesEnd ? types[entry[n] & kSlotMask] : 0;
     }
     UNROLL for (int n = 0; n < kRound; ++n) {
       const int j = first + n * GROUP_SIZE;
-      if (j >= count + kLanes) break;
-      float4 atom = withW(stagedPosition(entry[n], position[n], origin, toLength), bitsFloat(position[n].w));
-      if (j >= count) atom = vec4(-1e5F, 0, 0, 0);
-      if (j >= origin.w && j < kGroupSize) atom = vec4(1e5F, 0, 0, 0);
-      stage.atoms[j] = atom;
+      if (j >= count) break;
+      stage.atoms[j] = withW(stagedPosition(entry[n], position[n], origin, toLength), bitsFloat(position[n].w));
       stage.types[j] = type[n];
-      stage.forces[3 * j] = stage.forces[3 * j + 1] = stage.forces[3 * j + 2] = 0;
     }
+    first += kRound * GROUP_SIZE;
+    if (first >= count) break;
+    loadRound(staged, first, count, entry);
   }
-  for (int j = thread; j < stage.tile.specialEnd; j += GROUP_SIZE) {
-    ((LOCAL uint64*)stage.exclusions)[j] = exclusionBits[(int64)group * shape.specials + j];
+  NO_UNROLL for (int j = thread; j < kGroupSize; j += GROUP_SIZE) {
+    if (j >= origin.w) stage.atoms[j] = vec4(FAR_AWAY, 0, 0, 0);
   }
+  if (thread < kLanes) {
+    stage.atoms[count + thread] = vec4(-FAR_AWAY, 0, 0, 0);
+    stage.types[count + thread] = 0;
+  }
+  NO_UNROLL for (int n = thread; n * (int)sizeof(int4) < 3 * count * (int)sizeof(Sum); n += GROUP_SIZE) {
+    ((LOCAL int4*)stage.forces)[n] = ints4(0, 0, 0, 0);
+  }
+  finishCopies();
   groupBarrier();
 
   Cluster cluster;
   cluster.coulomb = cluster.lennardJones = 0;
-  for (int c = GROUP_SIZE == kLanes ? 0 : thread / kLanes; c * kClusterSize < origin.w; c += GROUP_SIZE / kLanes) {
-    const int rowIndex = group * kGroupClusters + c;
-    GLOBAL ushort* entries = rowEntries + (int64)rowIndex * shape.row;
-    Row row;
-    if (task.prune) {
-      row =
-          pruneRow(subGroup, lane, &stage, shape, c, group % shape.tilesPerGroup == 0 ? origin.w : 0, entries, status);
-      if (lane == 0) rows[rowIndex] = row;
-    } else {
-      row = rows[rowIndex];
-    }
-    subGroupBarrier(subGroup);
-    cluster.index = c;
-    computeRow(subGroup, lane, &model, &stage, table, task.typeCount, row, entries, &cluster, status);
+  // Rows come longest first, and go to the sub-groups forwards, then backwards.
+  enum { kShares = GROUP_SIZE / kLanes };
+  const int share = kShares == 1 ? 0 : thread / kLanes;
+  NO_UNROLL for (int turn = 0; turn < kGroupClusters / kShares; ++turn) {
+    const Row row = stage.rows[turn * kShares + (turn % 2 == 0 ? share : kShares - 1 - share)];
+    computeRow(subGroup, lane, &model, &stage, row, &cluster, status);
   }
+  loadRound(staged, thread, count, entry);
   groupBarrier();
 
   // Every image has its own place in the stage, so the virial is a single sum.
   Triangle virial = {0, 0, 0, 0, 0, 0};
-  for (int first = thread; first < count; first += kRound * GROUP_SIZE) {
-    uint entry[kRound];
-    UNROLL for (int n = 0; n < kRound; ++n) entry[n] =
-        first + n * GROUP_SIZE < count ? staged[first + n * GROUP_SIZE] : 0;
+  for (int first = thread; first < count;) {
     UNROLL for (int n = 0; n < kRound; ++n) {
       const int j = first + n * GROUP_SIZE;
       if (j >= count) break;
       const Sum x = stage.forces[3 * j], y = stage.forces[3 * j + 1], z = stage.forces[3 * j + 2];
-      if ((x | y | z) == 0) continue;
       const ForceLayout layout = {task.forceLayout.stride, WIDE};
       const int slot = (int)(entry[n] & kSlotMask);
       addForceUnits(forces, layout, slot, x);
@@ -295,6 +285,9 @@ GROUP_KERNEL(pairForces, const PairModel model, const PairTask task, GLOBAL cons
       addForceUnits(forces, layout, slot + 2 * layout.stride, z);
       if (MEASURE) virial = addProduct(virial, -0.5F, xyz(stage.atoms[j]), vec3((float)x, (float)y, (float)z));
     }
+    first += kRound * GROUP_SIZE;
+    if (first >= count) break;
+    loadRound(staged, first, count, entry);
   }
   if (MEASURE) {
     float values[8] = {virial.xx, virial.yx, virial.yy,       virial.zx,

@@ -18,37 +18,53 @@ int roundUp(double value, int multiple) { return multiple * static_cast<int>(std
 
 }  // namespace
 
-std::size_t stageBytes(const kernels::ListShape& shape, bool wideForces) {
-  const std::size_t perAtom = sizeof(kernels::float4) + 3 * (wideForces ? 8 : 4) + sizeof(kernels::ushort);
-  return perAtom * shape.stage + sizeof(kernels::uint64) * shape.specials;
+std::size_t PairLists::localTableBytes() const {
+  constexpr std::size_t kMostBytes = 8192;
+  const std::size_t bytes = (atoms_.types().table.size() + 1) * sizeof(kernels::float2);
+  return bytes <= kMostBytes ? bytes : 0;
+}
+
+std::size_t PairLists::stageBytes() const {
+  const kernels::ListShape& shape = arrays_.shape;
+  const std::size_t sumBytes = atoms_.slots().forceLayout.wide != 0 ? 8 : 4;
+  return (sizeof(kernels::float4) + 3 * sumBytes + sizeof(kernels::ushort)) * shape.innerStage +
+         sizeof(kernels::uint64) * shape.specials +
+         kGroupClusters * (sizeof(kernels::Row) + sizeof(kernels::ushort) * shape.row) + localTableBytes();
+}
+
+int PairLists::pruneThreads() const { return std::min(device_.info().subGroupThreads, tune("QT", 128)); }
+
+// The group's atoms, each sub-group's scratch, the Sieve, and the larger of the stage's and the rows' entries.
+std::size_t PairLists::sieveBytes() const {
+  const kernels::ListShape& shape = arrays_.shape;
+  return sizeof(kernels::float4) * (kGroupSize + 2 * pruneThreads()) + 4 * shape.stage +
+         std::max(4 * shape.stage, 2 * (kGroupClusters * shape.row + pruneThreads()));
 }
 
 PairLists::PairLists(Device& device, const Topology& topology, Atoms& atoms) : device_(device), atoms_(atoms) {
-  std::vector<int> starts{0};
-  std::vector<int> excluded;
+  std::vector<kernels::Exclusion> exclusions;
   topology.forEachMolecule([&](const MoleculeType& type, int first) {
     for (int atom = 0; atom < type.atomCount(); ++atom) {
       for (const int other : type.exclusions.of(atom)) {
-        if (other != atom) excluded.push_back(first + other);
+        if (other != atom) exclusions.push_back({first + atom, first + other});
       }
-      starts.push_back(static_cast<int>(excluded.size()));
     }
   });
-  exclusionStarts_ = {device, starts};
-  excludedAtoms_ = {device, excluded};
-  excludedCandidates_ = Buffer<int>(device, excluded.size());
+  exclusions_ = {device, exclusions};
+  excludedCandidates_.resize(device, exclusions.size());
 }
 
 void PairLists::plan(double outerRadius, double innerRadius) {
   // A row holds at most the atoms within reach of a cube of 8, and typically half of them.
   const double density = atoms_.density(), edge = std::cbrt(kernels::kClusterSize / density);
   const double reach = 4 * std::numbers::pi / 3 * std::pow(innerRadius + 0.4 * edge, 3);
-  const int row = roundUp(std::min(density * reach, 4096.0), kLanes) + 2 * kLanes;
+  const int row = roundUp(std::min(density * reach, 4096.0), kLanes) + 3 * kLanes;
   arrays_.shape = {.tilesPerGroup = getenv("BRISK_TILES") ? atoi(getenv("BRISK_TILES")) : 1,
                    .candidates = 32,
                    .stage = kGroupSize + kLanes,
+                   .innerStage = kGroupSize + kLanes,
                    .specials = kGroupSize,
-                   .row = row,
+                   .row = device_.info().runsGroups ? kLanes : row,
                    .outerRadius = static_cast<float>(outerRadius),
                    .innerRadius = static_cast<float>(innerRadius)};
   allocate();
@@ -56,6 +72,7 @@ void PairLists::plan(double outerRadius, double innerRadius) {
   do {
     status.clear();
     search();
+    prune();
   } while (grow(status.read()));
   status.clear();
 }
@@ -70,18 +87,20 @@ bool PairLists::grow(std::span<const int> status) {
   };
   fit(shape.candidates, status[kernels::kNeededCandidates], 1.25, 4);
   fit(shape.stage, status[kernels::kNeededStage], 1.1, kLanes);
+  fit(shape.innerStage, status[kernels::kNeededInnerStage], 1.12, kLanes);
   fit(shape.specials, status[kernels::kNeededSpecials], 1.4, 8);
-  fit(shape.row, status[kernels::kNeededRow], 1.15, kLanes);
+  fit(shape.row, status[kernels::kNeededRow], 1.12, 8);
 
   // Rows hold 16-bit indices into the stage.
   const DeviceInfo& info = device_.info();
   const bool tooLarge = shape.stage > std::numeric_limits<kernels::ushort>::max() ||
-                        (info.runsGroups && stageBytes(shape, atoms_.slots().forceLayout.wide != 0) > info.localBytes);
+                        (info.runsGroups && std::max(sieveBytes(), stageBytes()) > info.localBytes);
   if (tooLarge) {
     if (shape.tilesPerGroup > shape.candidates) throw Error("{} has too little local memory.", info.name);
     shape.tilesPerGroup += 1 + shape.tilesPerGroup / 4;
-    shape.stage = kGroupSize + kLanes;
+    shape.stage = shape.innerStage = kGroupSize + kLanes;
     shape.specials = kGroupSize;
+    shape.row = kLanes;
   }
   if (grown || tooLarge) allocate();
   return grown || tooLarge;
@@ -106,26 +125,44 @@ void PairLists::allocate() {
   size(candidateCounts_, groups);
   size(nearBits_, candidates * kGroupClusters);
   size(specialBits_, candidates * kGroupClusters);
+  size(sizes_, candidates);
   size(offsets_, candidates);
+  if (device_.info().runsGroups) {
+    size(arrays_.innerTiles, tiles);
+    size(arrays_.innerStages, tiles * shape.innerStage);
+    pruneLists_.configure({pruneThreads(), sieveBytes(), tune("QG", 7)});
+  }
 }
 
 void PairLists::search() {
   const Slots& s = atoms_.slots();
   const ListArrays& a = arrays_;
-  const int candidateClusters = s.grid.groups * a.shape.candidates * kGroupClusters;
-  findCandidates_(kMain, s.grid.groups, s.grid, a.shape, s.cell, s.groupOrigins, s.groupColumns, s.columnStarts,
-                  s.groupBounds, candidates_, candidateCounts_, s.status);
-  testCandidates_(kMain, candidateClusters, a.shape, candidates_, candidateCounts_, s.places, s.clusterBounds,
+  const int groups = s.grid.groups, candidates = groups * a.shape.candidates;
+  const int exclusions = static_cast<int>(exclusions_.size());
+  clearCounts_(kMain, groups, candidateCounts_);
+  findCandidates_(kMain, groups * kernels::kSearchers, s.grid, a.shape, s.cell, s.groupOrigins, s.groupColumns,
+                  s.columnStarts, s.groupBounds, candidates_, candidateCounts_, s.status);
+  testCandidates_(kMain, candidates * kGroupClusters, a.shape, candidates_, candidateCounts_, s.places, s.clusterBounds,
                   nearBits_, specialBits_);
-  markSpecials_(kMain, s.count, a.shape, s.atomOf, s.slotOf, s.positions, exclusionStarts_, excludedAtoms_, candidates_,
-                candidateCounts_, excludedCandidates_, specialBits_);
-  measureStages_(kMain, a.tileCount, a.shape, s.groupOrigins, candidates_, candidateCounts_, nearBits_, specialBits_,
-                 s.lennardJonesBits, offsets_, a.tiles, s.status);
+  markSpecials_(kMain, exclusions, a.shape, exclusions_, s.slotOf, s.positions, candidates_, candidateCounts_,
+                excludedCandidates_, specialBits_);
+  countCandidates_(kMain, candidates, a.shape, candidates_, candidateCounts_, nearBits_, specialBits_,
+                   s.lennardJonesBits, sizes_);
+  measureStages_(kMain, candidates + a.tileCount, a.shape, s.groupOrigins, candidateCounts_, sizes_, offsets_, a.tiles,
+                 s.status);
   startStages_(kMain, a.tileCount * kGroupSize, a.shape, a.tiles, a.stages, a.exclusionBits);
-  fillStages_(kMain, candidateClusters, a.shape, candidates_, candidateCounts_, nearBits_, specialBits_,
+  fillStages_(kMain, candidates * kGroupClusters, a.shape, candidates_, candidateCounts_, nearBits_, specialBits_,
               s.lennardJonesBits, offsets_, a.tiles, a.stages);
-  setExclusionBits_(kMain, s.count, a.shape, s.atomOf, s.slotOf, exclusionStarts_, excludedAtoms_, excludedCandidates_,
-                    specialBits_, offsets_, a.tiles, a.exclusionBits);
+  setExclusionBits_(kMain, exclusions, a.shape, exclusions_, s.slotOf, excludedCandidates_, candidates_, specialBits_,
+                    offsets_, a.tiles, a.exclusionBits);
+}
+
+void PairLists::prune() {
+  if (!device_.info().runsGroups) return;
+  const Slots& s = atoms_.slots();
+  const ListArrays& a = arrays_;
+  pruneLists_(kMain, a.tileCount, a.shape, s.cell, s.positions, s.lennardJonesBits, s.groupOrigins, a.tiles, a.stages,
+              a.exclusionBits, a.innerTiles, a.innerStages, a.rows, a.rowEntries, s.status);
 }
 
 }  // namespace brisk

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "atoms/atoms.hpp"
+#include "pairs/prune.kernel.h"
 #include "pairs/search.kernel.h"
 
 namespace brisk {
@@ -14,14 +15,13 @@ struct ListArrays {
   Buffer<kernels::Tile> tiles;
   Buffer<kernels::uint> stages;
   Buffer<kernels::uint64> exclusionBits;
+  Buffer<kernels::Tile> innerTiles;  ///< The CPU backend has no inner stage.
+  Buffer<kernels::uint> innerStages;
   Buffer<kernels::Row> rows;
   Buffer<kernels::ushort> rowEntries;
 };
 
-/// The local memory that one tile takes in the pair kernel.
-[[nodiscard]] std::size_t stageBytes(const kernels::ListShape& shape, bool wideForces);
-
-/// Owns the pair lists and builds the outer one. The pair kernel prunes it.
+/// Owns and builds the pair lists.
 class PairLists {
  public:
   PairLists(Device& device, const Topology& topology, Atoms& atoms);
@@ -33,29 +33,41 @@ class PairLists {
 
   /// Queues a search. The atoms must have been sorted since they last moved.
   void search();
+  /// Queues the pruning, unless the device leaves that to its pair kernel.
+  void prune();
 
   [[nodiscard]] const ListArrays& arrays() const { return arrays_; }
+  /// The local memory that one tile takes in the pair kernel, and the part of it for the Lennard-Jones table, if any.
+  [[nodiscard]] std::size_t stageBytes() const;
+  [[nodiscard]] std::size_t localTableBytes() const;
 
  private:
   void allocate();
+  [[nodiscard]] int pruneThreads() const;
+  [[nodiscard]] std::size_t sieveBytes() const;
 
   Device& device_;
   Atoms& atoms_;
   ListArrays arrays_;
-  Buffer<int> exclusionStarts_, excludedAtoms_, excludedCandidates_;
+  Buffer<kernels::Exclusion> exclusions_;
+  Buffer<int> excludedCandidates_;
   Buffer<kernels::Candidate> candidates_;
   Buffer<int> candidateCounts_;
   Buffer<kernels::uchar> nearBits_, specialBits_;
+  Buffer<kernels::int4> sizes_;
   Buffer<kernels::Offsets> offsets_;
 
   static constexpr const char* kFile = "pairs/search.kernel.h";
+  BRISK_KERNEL(kFile, clearCounts);
   BRISK_KERNEL(kFile, findCandidates);
   BRISK_KERNEL(kFile, testCandidates);
   BRISK_KERNEL(kFile, markSpecials);
+  BRISK_KERNEL(kFile, countCandidates);
   BRISK_KERNEL(kFile, measureStages);
   BRISK_KERNEL(kFile, startStages);
   BRISK_KERNEL(kFile, fillStages);
   BRISK_KERNEL(kFile, setExclusionBits);
+  BRISK_DEVICE_KERNEL("pairs/prune.kernel.h", pruneLists);
 };
 
 }  // namespace brisk

@@ -15,6 +15,8 @@ WIDE_STRUCT(Candidate) {
 /// Where a candidate's atoms start in the three sections of the stage.
 STRUCT(Offsets) { int special, lennardJones, plain; };
 
+STRUCT(Exclusion) { int atom, partner; };
+
 DEVICE float gapSquared(float3 lowA, float3 highA, float3 lowB, float3 highB) {
   const float3 gap = highest(highest(lowA - highB, lowB - highA), vec3(0, 0, 0));
   return inner(gap, gap);
@@ -36,23 +38,26 @@ DEVICE int firstAbove(GLOBAL const Bounds* groupBounds, int first, int end, floa
   return first;
 }
 
-/// Per group. Of two groups, the one behind takes the pair, comparing in whole columns along y, then along x, then by
-/// z. Integers make that exactly antisymmetric, and every group gets about half of its neighbours.
+enum { kSearchers = 16 };
+
+/// kSearchers for each group, which take turns at its columns; the candidates' order is left to chance, and nothing
+/// depends on it. Of two groups, the one behind takes the pair, comparing in whole columns along y, then along x, then
+/// by z. Integers make that exactly antisymmetric, and every group gets about half of its neighbours.
 ITEM_KERNEL(findCandidates, Grid grid, ListShape shape, GLOBAL const Cell* RESTRICT cell,
             GLOBAL const int4* RESTRICT origins, GLOBAL const int* RESTRICT groupColumns,
             GLOBAL const int* RESTRICT columnStarts, GLOBAL const Bounds* RESTRICT groupBounds,
             GLOBAL Candidate* RESTRICT candidates, GLOBAL int* RESTRICT candidateCounts, GLOBAL int* RESTRICT status) {
   BEGIN_ITEM;
-  candidateCounts[item] = 0;
-  if (origins[item].w == 0) return;
+  const int owner = item / kSearchers;
+  if (origins[owner].w == 0) return;
   const float unit = (float)(1 << kFractionBits), radius = shape.outerRadius;
   const float3 a = transform(vec3(unit, 0, 0), cell->toLength), b = transform(vec3(0, unit, 0), cell->toLength);
   const float3 c = transform(vec3(0, 0, unit), cell->toLength);
   const float perX = (float)grid.columnsX / a.x, perY = (float)grid.columnsY / b.y;
-  const int ownX = groupColumns[item] % grid.columnsX, ownY = groupColumns[item] / grid.columnsX;
-  const float3 low = xyz(groupBounds[item].low), high = xyz(groupBounds[item].high);
+  const int ownX = groupColumns[owner] % grid.columnsX, ownY = groupColumns[owner] / grid.columnsX;
+  const float3 low = xyz(groupBounds[owner].low), high = xyz(groupBounds[owner].high);
 
-  int count = 0;
+  int turn = item % kSearchers;
   for (int sz = floorInt((low.z - radius) / c.z); sz <= floorInt((high.z + radius) / c.z); ++sz) {
     const int levelY = ownY - sz * roundToInt(c.y * perY);
     const int lastY = floorInt((high.y + radius - (float)sz * c.y) * perY);
@@ -62,7 +67,9 @@ ITEM_KERNEL(findCandidates, Grid grid, ListShape shape, GLOBAL const Cell* RESTR
       const int levelX = ownX - sy * roundToInt(b.x * perX) - sz * roundToInt(c.x * perX);
       const int firstX = floorInt((low.x - radius - rowShift.x) * perX);
       const int lastX = floorInt((high.x + radius - rowShift.x) * perX);
-      for (int x = y == levelY ? max(firstX, levelX) : firstX; x <= lastX; ++x) {
+      const int startX = y == levelY ? max(firstX, levelX) : firstX, mine = turn;
+      turn = (turn - max(lastX + 1 - startX, 0)) & (kSearchers - 1);
+      for (int x = startX + mine; x <= lastX; x += kSearchers) {
         const int sx = floorDivide(x, grid.columnsX);
         const float3 shift = scaleAdd((float)sx, a, rowShift);
         const int column = (y - sy * grid.columnsY) * grid.columnsX + x - sx * grid.columnsX;
@@ -70,19 +77,30 @@ ITEM_KERNEL(findCandidates, Grid grid, ListShape shape, GLOBAL const Cell* RESTR
         if (level && sz < 0) continue;
         const int end = columnStarts[column + 1];
         int other =
-            level && sz == 0 ? item + 1 : firstAbove(groupBounds, columnStarts[column], end, low.z - radius - shift.z);
+            level && sz == 0 ? owner + 1 : firstAbove(groupBounds, columnStarts[column], end, low.z - radius - shift.z);
         for (; other < end && groupBounds[other].low.z + shift.z < high.z + radius; ++other) {
           const Bounds bounds = groupBounds[other];
           if (gapSquared(low, high, xyz(bounds.low) + shift, xyz(bounds.high) + shift) >= radius * radius) continue;
           const Candidate found = {shift.x, shift.y, shift.z, shiftBits(sx, sy, sz) | (uint)other * kGroupSize};
-          if (count < shape.candidates) candidates[item * shape.candidates + count] = found;
-          ++count;
+          const int k = atomicAddInt(candidateCounts + owner, 1);
+          if (k < shape.candidates) {
+            candidates[owner * shape.candidates + k] = found;
+          } else {
+            atomicMaxInt(status + kNeededCandidates, k + 1);
+          }
         }
       }
     }
   }
-  candidateCounts[item] = min(count, shape.candidates);
-  atomicMaxInt(status + kNeededCandidates, count);
+}
+
+ITEM_KERNEL(clearCounts, GLOBAL int* RESTRICT counts) {
+  BEGIN_ITEM;
+  counts[item] = 0;
+}
+
+DEVICE int tileOf(ListShape shape, int owner, uint entry) {
+  return owner * shape.tilesPerGroup + (int)((entry / kGroupSize) % (uint)shape.tilesPerGroup);
 }
 
 /// Per cluster of each candidate: a bit for each atom that is near one of the group's clusters.
@@ -112,68 +130,83 @@ ITEM_KERNEL(testCandidates, ListShape shape, GLOBAL const Candidate* RESTRICT ca
   specialBits[item] = 0;
 }
 
-/// The number, within its group, of the candidate that holds the image of `partner` nearest to `slot`, or -1.
-DEVICE int candidateWith(ListShape shape, GLOBAL const Candidate* candidates, int count, GLOBAL const int4* positions,
-                         int slot, int partner) {
-  const int4 p = positions[slot], q = positions[partner];
-  const uint entry =
-      shiftBits(wrappingDifference(wrappingAdd(p.x, nearestDifference(q.x, p.x)), q.x) >> kFractionBits,
-                wrappingDifference(wrappingAdd(p.y, nearestDifference(q.y, p.y)), q.y) >> kFractionBits,
-                wrappingDifference(wrappingAdd(p.z, nearestDifference(q.z, p.z)), q.z) >> kFractionBits) |
-      (uint)(partner & -kGroupSize);
-  if (entry == (uint)(slot & -kGroupSize)) return shape.candidates;  // The group itself, unshifted.
-  const int first = slot / kGroupSize * shape.candidates;
-  for (int k = 0; k < count; ++k) {
-    if (candidates[first + k].entry == entry) return k;
-  }
-  return -1;
+/// The lattice shift that brings the coordinate q nearest to p.
+DEVICE int shiftTowards(int p, int q) {
+  return wrappingDifference(wrappingAdd(p, nearestDifference(q, p)), q) >> kFractionBits;
 }
 
-/// Per slot: marks the atoms that it excludes as specials, and notes their candidates.
-ITEM_KERNEL(markSpecials, ListShape shape, GLOBAL const int* RESTRICT atomOf, GLOBAL const int* RESTRICT slotOf,
-            GLOBAL const int4* RESTRICT positions, GLOBAL const int* RESTRICT exclusionStarts,
-            GLOBAL const int* RESTRICT excludedAtoms, GLOBAL const Candidate* RESTRICT candidates,
-            GLOBAL const int* RESTRICT candidateCounts, GLOBAL int* RESTRICT excludedCandidates,
-            GLOBAL uchar* RESTRICT specialBits) {
+/// Per exclusion, which is listed from both sides: marks the second atom as a special of the first one's group.
+/// Notes which of its candidates holds the nearest image: shape.candidates for the group itself, or -1 for none.
+ITEM_KERNEL(markSpecials, ListShape shape, GLOBAL const Exclusion* RESTRICT exclusions,
+            GLOBAL const int* RESTRICT slotOf, GLOBAL const int4* RESTRICT positions,
+            GLOBAL const Candidate* RESTRICT candidates, GLOBAL const int* RESTRICT candidateCounts,
+            GLOBAL int* RESTRICT excludedCandidates, GLOBAL uchar* RESTRICT specialBits) {
   BEGIN_ITEM;
-  const int atom = atomOf[item], owner = item / kGroupSize;
-  if (atom < 0) return;
-  for (int e = exclusionStarts[atom]; e < exclusionStarts[atom + 1]; ++e) {
-    const int partner = slotOf[excludedAtoms[e]];
-    const int k = candidateWith(shape, candidates, candidateCounts[owner], positions, item, partner);
-    excludedCandidates[e] = k;
-    if (k < 0 || k == shape.candidates) continue;
-    atomicOrBits((GLOBAL uint*)specialBits + 2 * (owner * shape.candidates + k) + (partner >> 5 & 1),
-                 1U << (partner & 31));
+  const int slot = slotOf[exclusions[item].atom], partner = slotOf[exclusions[item].partner], owner = slot / kGroupSize;
+  const int4 p = positions[slot], q = positions[partner];
+  const uint entry =
+      shiftBits(shiftTowards(p.x, q.x), shiftTowards(p.y, q.y), shiftTowards(p.z, q.z)) | (uint)(partner & -kGroupSize);
+  if (entry == (uint)(slot & -kGroupSize)) {
+    excludedCandidates[item] = shape.candidates;
+    return;
   }
+  const int first = owner * shape.candidates, count = min(candidateCounts[owner], shape.candidates);
+  int found = -1;
+  UNROLL_BY_8 for (int k = 0; k < count; ++k) found = candidates[first + k].entry == entry ? k : found;
+  excludedCandidates[item] = found;
+  if (found >= 0)
+    atomicOrBits((GLOBAL uint*)specialBits + 2 * (first + found) + (partner >> 5 & 1), 1U << (partner & 31));
 }
 
 /// The 64 bits of a candidate or of a group, from their eight bytes.
 DEVICE uint64 bitsOf(GLOBAL const uchar* bytes, int index) { return ((GLOBAL const uint64*)bytes)[index]; }
 
-/// Per tile.
-ITEM_KERNEL(measureStages, ListShape shape, GLOBAL const int4* RESTRICT origins,
-            GLOBAL const Candidate* RESTRICT candidates, GLOBAL const int* RESTRICT candidateCounts,
-            GLOBAL const uchar* RESTRICT nearBits, GLOBAL const uchar* RESTRICT specialBits,
-            GLOBAL const uchar* RESTRICT lennardJonesBits, GLOBAL Offsets* RESTRICT offsets,
-            GLOBAL Tile* RESTRICT tiles, GLOBAL int* RESTRICT status) {
+/// Per candidate: its atoms in each section, with its entry in w.
+ITEM_KERNEL(countCandidates, ListShape shape, GLOBAL const Candidate* RESTRICT candidates,
+            GLOBAL const int* RESTRICT candidateCounts, GLOBAL const uchar* RESTRICT nearBits,
+            GLOBAL const uchar* RESTRICT specialBits, GLOBAL const uchar* RESTRICT lennardJonesBits,
+            GLOBAL int4* RESTRICT sizes) {
   BEGIN_ITEM;
-  const int owner = item / shape.tilesPerGroup, first = owner * shape.candidates;
-  const int end = first + candidateCounts[owner];
+  if (item % shape.candidates >= candidateCounts[item / shape.candidates]) return;
+  const uint entry = candidates[item].entry;
+  const uint64 special = bitsOf(specialBits, item), others = bitsOf(nearBits, item) & ~special;
+  const uint64 lennardJones = bitsOf(lennardJonesBits, (int)(entry & kSlotMask) / kGroupSize);
+  sizes[item] = ints4(bitCount(special), bitCount(others & lennardJones), bitCount(others & ~lennardJones), (int)entry);
+}
+
+/// For each group, one item for each candidate and then one for each tile. A stage is in the order of the entries.
+ITEM_KERNEL(measureStages, ListShape shape, GLOBAL const int4* RESTRICT origins,
+            GLOBAL const int* RESTRICT candidateCounts, GLOBAL const int4* RESTRICT sizes,
+            GLOBAL Offsets* RESTRICT offsets, GLOBAL Tile* RESTRICT tiles, GLOBAL int* RESTRICT status) {
+  BEGIN_ITEM;
+  const int owner = item / (shape.candidates + shape.tilesPerGroup),
+            k = item % (shape.candidates + shape.tilesPerGroup);
+  const int first = owner * shape.candidates, count = min(candidateCounts[owner], shape.candidates);
+  const bool whole = k >= shape.candidates;
+  if (k >= count && !whole) return;
+  const uint limit = whole ? ~0U : (uint)sizes[first + k].w;
+  const int index = whole ? owner * shape.tilesPerGroup + k - shape.candidates : tileOf(shape, owner, limit);
   Offsets sum = {kGroupSize, 0, 0};
-  for (int k = first + item % shape.tilesPerGroup; k < end; k += shape.tilesPerGroup) {
-    offsets[k] = sum;
-    const uint64 special = bitsOf(specialBits, k), others = bitsOf(nearBits, k) & ~special;
-    const uint64 lennardJones = bitsOf(lennardJonesBits, (int)(candidates[k].entry & kSlotMask) / kGroupSize);
-    sum.special += bitCount(special);
-    sum.lennardJones += bitCount(others & lennardJones);
-    sum.plain += bitCount(others & ~lennardJones);
+  UNROLL_BY_8 for (int other = 0; other < count; ++other) {
+    const int4 size = sizes[first + other];
+    if ((uint)size.w < limit && (shape.tilesPerGroup == 1 || tileOf(shape, owner, (uint)size.w) == index)) {
+      sum.special += size.x;
+      sum.lennardJones += size.y;
+      sum.plain += size.z;
+    }
+  }
+  if (!whole) {
+    offsets[first + k] = sum;
+    return;
   }
   Tile tile = {sum.special, sum.special + sum.lennardJones, sum.special + sum.lennardJones + sum.plain, 0};
-  atomicMaxInt(status + kNeededSpecials, tile.specialEnd);
-  atomicMaxInt(status + kNeededStage, tile.count + kLanes);
-  if (origins[owner].w == 0 || tile.specialEnd > shape.specials || tile.count + kLanes > shape.stage) tile.count = 0;
-  tiles[item] = tile;
+  const bool fits = tile.specialEnd <= shape.specials && tile.count + kLanes <= shape.stage;
+  if (!fits) {
+    atomicMaxInt(status + kNeededSpecials, tile.specialEnd);
+    atomicMaxInt(status + kNeededStage, tile.count + kLanes);
+  }
+  if (origins[owner].w == 0 || !fits) tile.count = 0;
+  tiles[index] = tile;
 }
 
 /// Per own slot of each tile: its stage entry, and a share of the tile's exclusion bits.
@@ -196,10 +229,10 @@ ITEM_KERNEL(fillStages, ListShape shape, GLOBAL const Candidate* RESTRICT candid
   BEGIN_ITEM;
   const int index = item / kGroupClusters, owner = index / shape.candidates, k = index - owner * shape.candidates;
   if (k >= candidateCounts[owner] || (nearBits[item] | specialBits[item]) == 0) return;
-  const int tileIndex = owner * shape.tilesPerGroup + k % shape.tilesPerGroup;
+  const uint entry = candidates[index].entry;
+  const int tileIndex = tileOf(shape, owner, entry);
   const Tile tile = tiles[tileIndex];
   if (tile.count == 0) return;
-  const uint entry = candidates[index].entry;
   const uint64 special = bitsOf(specialBits, index), others = bitsOf(nearBits, index) & ~special;
   const uint64 lennardJones = bitsOf(lennardJonesBits, (int)(entry & kSlotMask) / kGroupSize);
   const int first = item % kGroupClusters * kClusterSize;
@@ -209,37 +242,39 @@ ITEM_KERNEL(fillStages, ListShape shape, GLOBAL const Candidate* RESTRICT candid
   int nextLennardJones = tile.specialEnd + offsets[index].lennardJones + bitCount(others & lennardJones & before);
   int nextPlain = tile.lennardJonesEnd + offsets[index].plain + bitCount(others & ~lennardJones & before);
   GLOBAL uint* stage = stages + (int64)tileIndex * shape.stage;
-  for (int atom = first; atom < first + kClusterSize; ++atom) {
-    if (special >> atom & 1) {
-      stage[nextSpecial++] = entry + atom;
-    } else if (others >> atom & 1) {
-      stage[lennardJones >> atom & 1 ? nextLennardJones++ : nextPlain++] = entry + atom;
+  const uint ownSpecial = (uint)(special >> first), ownOthers = (uint)(others >> first);
+  const uint ownLennardJones = (uint)(lennardJones >> first);
+  UNROLL for (int atom = 0; atom < kClusterSize; ++atom) {
+    const int isSpecial = ownSpecial >> atom & 1, isLennardJones = (ownOthers & ownLennardJones) >> atom & 1;
+    const int isPlain = (ownOthers & ~ownLennardJones) >> atom & 1;
+    if (isSpecial | isLennardJones | isPlain) {
+      stage[isSpecial ? nextSpecial : isLennardJones ? nextLennardJones : nextPlain] = entry + first + atom;
     }
+    nextSpecial += isSpecial;
+    nextLennardJones += isLennardJones;
+    nextPlain += isPlain;
   }
 }
 
-/// Per slot: sets its bit with each atom that it excludes.
-ITEM_KERNEL(setExclusionBits, ListShape shape, GLOBAL const int* RESTRICT atomOf, GLOBAL const int* RESTRICT slotOf,
-            GLOBAL const int* RESTRICT exclusionStarts, GLOBAL const int* RESTRICT excludedAtoms,
-            GLOBAL const int* RESTRICT excludedCandidates, GLOBAL const uchar* RESTRICT specialBits,
+/// Per exclusion.
+ITEM_KERNEL(setExclusionBits, ListShape shape, GLOBAL const Exclusion* RESTRICT exclusions,
+            GLOBAL const int* RESTRICT slotOf, GLOBAL const int* RESTRICT excludedCandidates,
+            GLOBAL const Candidate* RESTRICT candidates, GLOBAL const uchar* RESTRICT specialBits,
             GLOBAL const Offsets* RESTRICT offsets, GLOBAL const Tile* RESTRICT tiles,
             GLOBAL uint64* RESTRICT exclusionBits) {
   BEGIN_ITEM;
-  const int atom = atomOf[item], owner = item / kGroupSize;
-  if (atom < 0) return;
-  for (int e = exclusionStarts[atom]; e < exclusionStarts[atom + 1]; ++e) {
-    const int k = excludedCandidates[e];
-    if (k < 0) continue;
-    int tile = owner * shape.tilesPerGroup, staged = slotOf[excludedAtoms[e]] % kGroupSize;
-    if (k < shape.candidates) {
-      const int index = owner * shape.candidates + k;
-      tile += k % shape.tilesPerGroup;
-      staged = offsets[index].special + bitCount(bitsOf(specialBits, index) & (((uint64)1 << staged) - 1));
-    }
-    if (tiles[tile].count == 0) continue;
-    atomicOrBits((GLOBAL uint*)(exclusionBits + (int64)tile * shape.specials + staged) + (item >> 5 & 1),
-                 1U << (item & 31));
+  const int k = excludedCandidates[item];
+  if (k < 0) return;
+  const int slot = slotOf[exclusions[item].atom], owner = slot / kGroupSize;
+  int tile = owner * shape.tilesPerGroup, staged = slotOf[exclusions[item].partner] % kGroupSize;
+  if (k < shape.candidates) {
+    const int index = owner * shape.candidates + k;
+    tile = tileOf(shape, owner, candidates[index].entry);
+    staged = offsets[index].special + bitCount(bitsOf(specialBits, index) & (((uint64)1 << staged) - 1));
   }
+  if (tiles[tile].count == 0) return;
+  atomicOrBits((GLOBAL uint*)(exclusionBits + (int64)tile * shape.specials + staged) + (slot >> 5 & 1),
+               1U << (slot & 31));
 }
 
 END_KERNELS

@@ -11,6 +11,8 @@ namespace {
 
 using std::numbers::pi;
 constexpr int kMostTerms = 12;
+/// Matter screens charge: its structure factor grows as k^2 up to about this wave number, per nm.
+constexpr double kAtomicWaveNumber = 25;
 
 /// Element n is the integral of (1 - u^2)^n cos(s u) over [0, 1], which is 2^n n! j_n(s) / s^n.
 std::array<double, kMostTerms> basisSpectra(double s) {
@@ -88,8 +90,8 @@ Split Split::gaussian(double cutoff, double tolerance) {
   return split;
 }
 
-// The squared error is the integral of spectrum^2 times lostShare over s: a quadratic form in the weights, minimised
-// under the condition spectrum(0) = 1.
+// The squared error is the integral of spectrum^2 times the structure factor times lostShare over s: a quadratic form
+// in the weights, minimised under the condition spectrum(0) = 1.
 Split Split::polynomial(double cutoff, int degree, int order, double spacing) {
   const int terms = degree + 1;
   std::vector form(terms, std::vector<double>(terms + 1));
@@ -97,9 +99,8 @@ Split Split::polynomial(double cutoff, int degree, int order, double spacing) {
   for (int point = 0; point < 400; ++point) {
     const double s = (point + 0.5) * kStep;
     const auto basis = basisSpectra(s);
-    static const double kPow = getenv("BRISK_SPOW") ? atof(getenv("BRISK_SPOW")) : 0;
-    const double weight =
-        kStep * lostShare(s * spacing / (2 * pi * cutoff), order) * std::pow(std::min(s / cutoff / 25, 1.0), kPow);
+    const double structure = std::pow(std::min(s / (cutoff * kAtomicWaveNumber), 1.0), 2);
+    const double weight = kStep * structure * lostShare(s * spacing / (2 * pi * cutoff), order);
     for (int m = 0; m < terms; ++m) {
       for (int n = 0; n < terms; ++n) form[m][n] += weight * basis.at(m + 1) * basis.at(n + 1);
     }

@@ -21,6 +21,7 @@
 #define LOCAL
 #define RESTRICT __restrict__
 #define UNROLL _Pragma("GCC unroll 16")
+#define UNROLL_BY_8
 #define STRUCT(name) struct name
 #define WIDE_STRUCT(name) struct alignas(16) name
 #define ITEM_KERNEL(name, ...) [[gnu::always_inline]] inline void name(const int item, __VA_ARGS__)

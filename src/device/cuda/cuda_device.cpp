@@ -1,3 +1,4 @@
+#include <future>
 #include <map>
 #include <optional>
 
@@ -173,15 +174,11 @@ class CudaDevice final : public Device {
     driver_.synchronizeStream(main());
   }
 
+  void anticipate(const KernelSpec& spec) override { programOf(spec); }
   std::unique_ptr<LoadedKernel> load(const KernelSpec& spec) override {
-    const std::string text = programText(spec);
-    Owned& module = modules_[text];
-    if (!module) {
-      const int architecture =
-          10 * context_.attribute(Driver::kCapabilityMajor) + context_.attribute(Driver::kCapabilityMinor);
-      module = make(driver_.unloadModule, driver_.loadModule, compiler_.compile(text, architecture).data());
-    }
-    return std::make_unique<CudaKernel>(driver_, streams_, module.get(), spec, info_.localBytes);
+    Program& program = programOf(spec);
+    if (!program.module) program.module = make(driver_.unloadModule, driver_.loadModule, program.binary.get().data());
+    return std::make_unique<CudaKernel>(driver_, streams_, program.module.get(), spec, info_.localBytes);
   }
   std::unique_ptr<Transform> planTransform(std::array<int, 3> size, void* real, void* spectrum) override {
     if (!fft_) fft_.emplace();
@@ -219,6 +216,23 @@ class CudaDevice final : public Device {
   }
 
  private:
+  struct Program {
+    std::shared_future<std::string> binary;
+    Owned module;
+  };
+
+  Program& programOf(const KernelSpec& spec) {
+    const auto [entry, isNew] = programs_.try_emplace(programText(spec));
+    if (isNew) {
+      const int architecture =
+          10 * context_.attribute(Driver::kCapabilityMajor) + context_.attribute(Driver::kCapabilityMinor);
+      entry->second.binary = std::async(std::launch::async, [this, text = entry->first, architecture] {
+        return compiler_.compile(text, architecture);
+      });
+    }
+    return entry->second;
+  }
+
   [[nodiscard]] void* main() const { return streamOf(streams_, Queue::kMain); }
 
   Driver driver_;
@@ -227,7 +241,7 @@ class CudaDevice final : public Device {
   std::optional<cuda::Fft> fft_;
   Streams streams_;
   Owned handOver_;
-  std::map<std::string, Owned> modules_;  // By program text.
+  std::map<std::string, Program> programs_;  // By text.
   std::map<std::string, Owned> graphs_;
 };
 

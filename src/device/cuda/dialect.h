@@ -11,6 +11,7 @@
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 #define UNROLL_BY_4 _Pragma("unroll 4")
+#define UNROLL_BY_8 _Pragma("unroll 8")
 #define STRUCT(name) struct name
 #define WIDE_STRUCT(name) struct alignas(16) name
 #define ITEM_KERNEL(name, ...) \
@@ -50,13 +51,36 @@ DEVICE void atomicOrBits(uint* to, uint x) { atomicOr(to, x); }
 DEVICE void atomicMaxInt(int* to, int x) { atomicMax(to, x); }
 DEVICE int localAddInt(int* to, int x) { return atomicAdd(to, x); }
 DEVICE void localAddLong(int64* to, int64 x) { atomicAddLong(to, x); }
-DEVICE void localMaxInt(int* to, int x) { atomicMax(to, x); }
+/// An atomic maximum. A whole sub-group calls it, with one address.
+DEVICE void raiseLocal(int* to, int x) {
+#if __CUDA_ARCH__ >= 800
+  x = __reduce_max_sync(~0U, x);
+  if (threadIdx.x % 32 != 0) return;
+#endif
+  atomicMax(to, x);
+}
+
+/// Copies from global to local memory. The value has arrived when the same thread returns from finishCopies.
+#if __CUDA_ARCH__ >= 800
+DEVICE void startCopy(float* to, const float* from) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"((uint)__cvta_generic_to_shared(to)), "l"(from));
+}
+DEVICE void startWideCopy(int4* to, const int4* from) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((uint)__cvta_generic_to_shared(to)), "l"(from));
+}
+DEVICE void finishCopies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+#else
+DEVICE void startCopy(float* to, const float* from) { *to = *from; }
+DEVICE void startWideCopy(int4* to, const int4* from) { *to = *from; }
+DEVICE void finishCopies() {}
+#endif
 
 DEVICE int stripeOf(int item) { return item; }
 DEVICE int stripedIndex(int stripe, int stripes, int value, int /*values*/) { return value * stripes + stripe; }
 
+DEVICE void fetchEarly(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 DEVICE void groupBarrier() { __syncthreads(); }
-DEVICE void subGroupBarrier(SubGroup) { __syncwarp(); }
+DEVICE void reconverge(SubGroup) {}
 DEVICE float exchange(SubGroup, float x, int laneMask) { return __shfl_xor_sync(~0U, x, laneMask); }
 DEVICE uint vote(SubGroup, bool yes) { return __ballot_sync(~0U, yes); }
 DEVICE int voteCount(uint votes) { return __popc(votes); }

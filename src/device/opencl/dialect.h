@@ -16,6 +16,7 @@
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 #define UNROLL_BY_4 _Pragma("unroll 4")
+#define UNROLL_BY_8 _Pragma("unroll 8")
 #define STRUCT(name)        \
   typedef struct name name; \
   struct name
@@ -61,13 +62,18 @@ DEVICE void atomicOrBits(__global uint* to, uint x) { atomic_or(to, x); }
 DEVICE void atomicMaxInt(__global int* to, int x) { atomic_max(to, x); }
 DEVICE int localAddInt(__local int* to, int x) { return atomic_add(to, x); }
 DEVICE void localAddLong(__local int64* to, int64 x) { atom_add(to, x); }
-DEVICE void localMaxInt(__local int* to, int x) { atomic_max(to, x); }
+DEVICE void raiseLocal(__local int* to, int x) { atomic_max(to, x); }
+DEVICE void startCopy(__local float* to, __global const float* from) { *to = *from; }
+DEVICE void startWideCopy(__local int4* to, __global const int4* from) { *to = *from; }
+DEVICE void finishCopies() {}
 
 DEVICE int stripeOf(int item) { return item; }
 DEVICE int stripedIndex(int stripe, int stripes, int value, int values) { return value * stripes + stripe; }
 
+DEVICE void fetchEarly(__global const void* address) { prefetch((__global const char*)address, 1); }
 DEVICE void groupBarrier() { barrier(CLK_LOCAL_MEM_FENCE); }
-DEVICE void subGroupBarrier(SubGroup scratch) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
+/// Ends a loop body whose last statement only some lanes run. PoCL 3 otherwise treats all lanes as the first.
+DEVICE void reconverge(SubGroup scratch) { groupBarrier(); }
 DEVICE float exchange(SubGroup scratch, float x, int laneMask) {
   scratch[get_local_id(0)] = as_uint(x);
   groupBarrier();
