@@ -28,7 +28,7 @@ void expand(std::string_view path, std::set<std::string>& open, std::string& tex
     lines << std::ifstream(std::filesystem::path(root) / path).rdbuf();
   }
   for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with(kInclude)) {
+    if (line.starts_with(kInclude) && line.ends_with(".h\"")) {  // Only the host reads *.hpp.
       expand(line.substr(kInclude.size(), line.find('"', kInclude.size()) - kInclude.size()), open, text);
     } else if (line != "#pragma once") {
       text += line + '\n';
