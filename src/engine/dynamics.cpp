@@ -182,7 +182,8 @@ bool Dynamics::verify() {
   const std::int64_t step =
       snapshot_.step + ((status[kernels::kFailedStep] - 1 - snapshot_.step) & kernels::kFractionMask);
   const int atom = status[kernels::kFailedAtom] - 1;
-  if (atom < 0) throw Error("At step {}, the barostat would scale the box by over a fifth. {}", step, advice);
+  if (atom < 0)
+    throw Error("At step {}, the barostat would collapse the box or scale it by over a fifth. {}", step, advice);
   const Topology& topology = system_.topology;
   const MoleculeType& molecule = topology.typeOf(topology.blocks[topology.locate(atom).block]);
   throw Error("At step {}, atom {} ({} of {}) moved too far to go on. {}", step, atom + 1, topology.atom(atom).name,

@@ -103,6 +103,7 @@ Coupling::Coupling(Device& device, Atoms& atoms, const System& system, int recor
   settings_.thermostatPeriod = temperature.interval * parameters.timeStep;
   const bool variable = temperature.ensemble == EnsembleTemperature::kVariable && !baths.empty();
   settings_.ensembleTemperature = variable ? -1 : std::max(temperature.ensembleTemperature, 0.0);
+  settings_.leastEdge = parameters.electrostatics.cutoff;
   settings_.barostat = barostatOf(parameters);
 
   baths_ = {device, baths};

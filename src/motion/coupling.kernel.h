@@ -16,6 +16,7 @@ STRUCT(CouplingSettings) {
   double virialVolume;  ///< Of the dispersion correction.
   double thermostatPeriod;
   double ensembleTemperature;  ///< Negative if it is that of the first group.
+  double leastEdge;            ///< Of the box. The work of a search grows without bound in one that collapses.
   BarostatSettings barostat;
   int thermostat;
   int temperatureGroups, centreOfMassGroups;
@@ -56,7 +57,7 @@ STRUCT(CouplingTask) {
   int stepOffset;
   int summed;    ///< The totals are this step's. Without them, only `scaleBox` with a piston is possible.
   int fullStep;  ///< Their kinetic energies are at the time of the forces, and not half a step later.
-  int scaled;  ///< The update applied the thermostat's factors.
+  int scaled;    ///< The update applied the thermostat's factors.
   int record, thermostat, removeMotion;
   int scaleBox;
   int pushPiston;  ///< For the next step's scaling.
@@ -182,11 +183,12 @@ ITEM_KERNEL(couple, const CouplingSettings settings, const CouplingTask task, GL
   double scaling[6] = {1, 0, 1, 0, 0, 1}, scaled[6], work = 0;
   if (task.scaleBox) {
     work = findScaling(&settings, step, state, box, virial, pressure, scaling);
-    if (!isPlausible(scaling)) {
+    multiplyLower(box, scaling, scaled);
+    if (!isPlausible(scaling) || min(scaled[kXx], min(scaled[kYy], scaled[kZz])) < settings.leastEdge) {
       reportFailure(status, step, -1);
       UNROLL for (int k = 0; k < 6; ++k) scaling[k] = isDiagonal(k) ? 1 : 0;
+      multiplyLower(box, scaling, scaled);
     }
-    multiplyLower(box, scaling, scaled);
     UNROLL for (int k = 0; k < 6; ++k) {
       state[kStateEarlierBox + k] = box[k];
       state[kStateBox + k] = scaled[k];
