@@ -23,7 +23,7 @@ endwhile()
 # What all tests share: the libraries, the test frameworks, and headers included as "reference/...".
 add_library(test_support INTERFACE)
 target_include_directories(test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(test_support INTERFACE BRISK_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_compile_definitions(test_support INTERFACE BRISK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_support INTERFACE ${libraries} fmt::fmt rapidcheck GTest::gtest)
 
 # The double-precision reference is a library; its own tests are the files named *_test.cpp.
@@ -45,7 +45,14 @@ foreach(source IN LISTS sources)
   if(NOT TARGET ${name}_test)
     add_executable(${name}_test)
     target_link_libraries(${name}_test PRIVATE $<TARGET_NAME_IF_EXISTS:test_reference> test_support GTest::gtest_main)
+    # Tests take longer to compile than to run, and name only the fields that matter to them.
+    target_compile_options(${name}_test PRIVATE -O1 -Wno-missing-field-initializers)
     add_test(NAME ${name} COMMAND ${name}_test)
+    # PoCL compiles five times faster without its optimiser, and threads that spin are slow on a busy machine.
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable;OMP_WAIT_POLICY=passive")
   endif()
   target_sources(${name}_test PRIVATE ${source})
 endforeach()
+
+# The tests of the command run the program that lies beside them.
+add_dependencies(engine_test brisk)

@@ -10,6 +10,7 @@
 #include <random>
 
 #include "formats/xdr_reader.hpp"
+#include "support/files.hpp"
 
 // The expected values are those of the sources in data/tpr.
 
@@ -19,7 +20,7 @@ namespace {
 using Values = TermParameters::Values;
 using Names = std::vector<std::string>;
 
-std::filesystem::path pathOf(std::string_view name) { return std::filesystem::path(BRISK_TEST_DATA) / "tpr" / name; }
+std::filesystem::path pathOf(std::string_view name) { return test::sourcePath("tests/data/tpr") / name; }
 
 std::string contentsOf(std::string_view name) {
   std::ifstream file(pathOf(name), std::ios::binary);

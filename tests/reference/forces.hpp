@@ -1,12 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "model/observables.hpp"
 #include "model/system.hpp"
 
 // Energies, forces and virials in double precision, by the plainest method there is. Nothing here shares code with the
-// engine. There is no dispersion correction, and constraints exert no force.
+// engine. The dispersion correction stands apart, and constraints exert no force.
 
 namespace brisk::reference {
 
@@ -41,8 +42,22 @@ struct Result {
 /// Everything: lennardJones + coulomb + listed.
 [[nodiscard]] Result evaluate(const Configuration& configuration);
 
-/// Up to the cut-off, with or without the potential shift.
+/// A potential and its derivative by the distance.
+struct Radial {
+  double energy = 0;
+  double slope = 0;
+};
+
+/// With the settings' modifier, within the cut-off.
+[[nodiscard]] Radial lennardJonesPair(const LennardJonesSettings& settings, const LennardJones& pair, double r);
 [[nodiscard]] Result lennardJones(const Configuration& configuration);
+
+/// What the system's dispersion correction adds to the energy and to each diagonal element of the virial.
+struct Tail {
+  double energy = 0;
+  double virial = 0;
+};
+[[nodiscard]] Tail dispersionTail(const System& system);
 
 /// By the system's method: a plain cut-off, a reaction field, or for mesh methods the converged Ewald sum. Of that sum,
 /// only the total of the two Coulomb energies has a meaning.
@@ -52,6 +67,11 @@ struct Result {
 /// shifted, and has the exclusion and self terms. The second is converged, and has the net-charge term.
 [[nodiscard]] Result ewaldShortRange(const Configuration& configuration);
 [[nodiscard]] Result ewaldReciprocal(const Configuration& configuration);
+
+/// The converged Ewald sum less its pairs, for a split whose mesh carries this potential within the cut-off and all of
+/// 1/r beyond it.
+[[nodiscard]] Result meshShare(const Configuration& configuration,
+                               const std::function<Radial(double r)>& meshPotential);
 
 /// Harmonic bonds and angles, periodic, harmonic and Ryckaert-Bellemans dihedrals, and 1-4 pairs.
 /// Throws on any other term that has an energy.

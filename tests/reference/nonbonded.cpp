@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <complex>
+#include <utility>
 
 #include "model/error.hpp"
 #include "reference/forces.hpp"
@@ -14,11 +15,6 @@ using std::numbers::pi;
 /// Both Ewald sums end where their Gaussian has fallen to exp(-5^2), which is 1e-11.
 constexpr double kGaussianReach = 5;
 
-/// A potential and its derivative by the distance.
-struct Radial {
-  double energy = 0;
-  double slope = 0;
-};
 using PairPotential = std::function<Radial(int i, int j, double r)>;
 
 /// For each atom, the atoms with a higher index that it excludes.
@@ -168,24 +164,82 @@ double ewaldCoefficient(const Electrostatics& settings) {
 
 }  // namespace
 
+Radial lennardJonesPair(const LennardJonesSettings& settings, const LennardJones& pair, double r) {
+  const auto plain = [&](double at) -> Radial {
+    const double dispersion = pair.c6 / std::pow(at, 6), repulsion = pair.c12 / std::pow(at, 12);
+    return {repulsion - dispersion, (6 * dispersion - 12 * repulsion) / at};
+  };
+  const double rc = settings.cutoff, width = rc - settings.switchRadius;
+  const Radial here = plain(r), end = plain(rc);
+  if (settings.modifier == Modifier::kNone) return here;
+  if (settings.modifier == Modifier::kPotentialShift) return {here.energy - end.energy, here.slope};
+
+  const double t = std::max(r - settings.switchRadius, 0.0) / width;
+  if (settings.modifier == Modifier::kPotentialSwitch) {
+    const double factor = 1 - t * t * t * (10 - 15 * t + 6 * t * t);
+    return {here.energy * factor, here.slope * factor - here.energy * 30 * std::pow(t * (1 - t), 2) / width};
+  }
+  // The slope gains a t^2 + b t^3, such that it and its own derivative end at 0.
+  const double curvature = 156 * pair.c12 / std::pow(rc, 14) - 42 * pair.c6 / std::pow(rc, 8);
+  const double a = curvature * width - 3 * end.slope, b = 2 * end.slope - curvature * width;
+  const auto gain = [&](double at) { return width * at * at * at * (a / 3 + b * at / 4); };
+  return {here.energy + gain(t) - end.energy - gain(1), here.slope + t * t * (a + b * t)};
+}
+
 Result lennardJones(const Configuration& configuration) {
   const LennardJonesSettings& settings = configuration.parameters.lennardJones;
-  const bool isShifted = settings.modifier == Modifier::kPotentialShift;
-  if (settings.method != LennardJonesMethod::kCutoff || !(isShifted || settings.modifier == Modifier::kNone)) {
-    throw Error("The reference has only plain and shifted Lennard-Jones");
-  }
+  if (settings.method != LennardJonesMethod::kCutoff) throw Error("The reference has no Lennard-Jones mesh");
   std::vector<int> types;
   configuration.topology.forEachAtom([&](int, const Atom& atom) { types.push_back(atom.type); });
-  const auto interaction = [&](int i, int j, double r) -> Radial {
-    const LennardJones& pair = configuration.topology.pair(types[i], types[j]);
-    const auto energy = [&](double at) { return pair.c12 / std::pow(at, 12) - pair.c6 / std::pow(at, 6); };
-    return {energy(r) - (isShifted ? energy(settings.cutoff) : 0),
-            -12 * pair.c12 / std::pow(r, 13) + 6 * pair.c6 / std::pow(r, 7)};
+  const auto interaction = [&](int i, int j, double r) {
+    return lennardJonesPair(settings, configuration.topology.pair(types[i], types[j]), r);
   };
   const auto nothing = [](int, int, double) { return Radial{}; };
   Result result(types.size());
   result.energy.lennardJones = sumPairs(configuration, settings.cutoff, interaction, nothing, result);
   return result;
+}
+
+// Integrates what the mean pair's potential lacks over a uniform medium. The atom itself is not part of that medium.
+Tail dispersionTail(const System& system) {
+  using enum DispersionCorrection;
+  const Topology& topology = system.topology;
+  const LennardJonesSettings& settings = system.parameters.lennardJones;
+  const DispersionCorrection kind = settings.dispersionCorrection;
+  if (kind == kNone) return {};
+  const std::vector<std::vector<int>> excluded = excludedPartners(topology);
+  LennardJones sum;
+  double pairs = 0;
+  topology.forEachAtom([&](int i, const Atom& first) {
+    topology.forEachAtom([&](int j, const Atom& second) {
+      if (j <= i || std::ranges::count(excluded[i], j) > 0) return;
+      sum.c6 += topology.pair(first.type, second.type).c6;
+      if (kind == kAllEnergy || kind == kAllEnergyAndPressure) sum.c12 += topology.pair(first.type, second.type).c12;
+      ++pairs;
+    });
+  });
+  const LennardJones mean{sum.c6 / pairs, sum.c12 / pairs};
+  const auto lacking = [&](double r) -> Radial {
+    // Nearer than this, the difference is constant and would be lost to rounding.
+    r = std::max(r, 0.2);
+    const Radial full = lennardJonesPair({.modifier = Modifier::kNone}, mean, r);
+    const Radial computed = r < settings.cutoff ? lennardJonesPair(settings, mean, r) : Radial{};
+    return {full.energy - computed.energy, full.slope - computed.slope};
+  };
+
+  // The midpoint rule, in r within the cut-off and in 1/r beyond it.
+  constexpr int kPoints = 20000;
+  const double half = topology.atomCount / 2.0, density = topology.atomCount / volume(system.state.box);
+  Tail tail{-half * lacking(0).energy, 0};
+  for (int n = 0; n < kPoints; ++n) {
+    const double u = (n + 0.5) / kPoints;
+    for (const double r : {settings.cutoff * u, settings.cutoff / u}) {
+      const double weight = half * density * 4 * pi * r * r * r / (u * kPoints);
+      tail.energy += weight * lacking(r).energy;
+      if (kind == kEnergyAndPressure || kind == kAllEnergyAndPressure) tail.virial += weight * r * lacking(r).slope / 6;
+    }
+  }
+  return tail;
 }
 
 Result coulomb(const Configuration& configuration) {
@@ -204,6 +258,19 @@ Result ewaldShortRange(const Configuration& configuration) {
 
 Result ewaldReciprocal(const Configuration& configuration) {
   return reciprocalSum(configuration, ewaldCoefficient(configuration.parameters.electrostatics));
+}
+
+Result meshShare(const Configuration& configuration, const std::function<Radial(double r)>& meshPotential) {
+  const double cutoff = configuration.parameters.electrostatics.cutoff;
+  const Result pairs = correctedCoulomb(configuration, cutoff, HUGE_VAL, 0, [&](double r) {
+    const Radial mesh = r < cutoff ? meshPotential(r) : Radial{1 / r, -1 / (r * r)};
+    return Radial{-mesh.energy, -mesh.slope};
+  });
+  Result rest = coulomb(configuration);
+  rest.energy.coulombReciprocal += std::exchange(rest.energy.coulomb, 0) - pairs.energy.coulomb;
+  for (std::size_t i = 0; i < rest.forces.size(); ++i) rest.forces[i] = rest.forces[i] - pairs.forces[i];
+  for (int d = 0; d < 3; ++d) rest.virial[d] = rest.virial[d] - pairs.virial[d];
+  return rest;
 }
 
 }  // namespace brisk::reference
