@@ -37,7 +37,7 @@ test:
 	@tools/install-packages $(TEST_PACKAGES)
 	$(CONFIGURE) -DBRISK_TESTS=ON
 	$(COMPILE)
-	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
 
 # clang-tidy needs the generated headers, so this builds first. It reaches headers through the files that include them.
 lint:

@@ -30,7 +30,7 @@ CompactTypes::CompactTypes(const Topology& topology) : ofTopologyType(topology.t
     for (const Atom& atom : topology.typeOf(block).atoms) used.push_back(atom.type);
   }
   std::ranges::sort(used);
-  used.erase(std::unique(used.begin(), used.end()), used.end());
+  used.erase(std::ranges::unique(used).begin(), used.end());
 
   const auto pair = [&](int a, int b) { return a < 0 || b < 0 ? LennardJones{} : topology.pair(a, b); };
   std::vector<int> representatives{-1};
