@@ -40,10 +40,7 @@ DEVICE void addForce(GLOBAL int* forces, ForceLayout layout, int slot, float3 fo
   checkForceUnits(fabs(units.x) + fabs(units.y) + fabs(units.z), status);
 #if !DEVICE_CODE
   if (!layout.wide) {
-    uint* const sum = PrivateForces(forces, layout.stride).of(slot);
-    sum[0] += roundToInt(units.x);
-    sum[1] += roundToInt(units.y);
-    sum[2] += roundToInt(units.z);
+    PrivateForces(forces, layout.stride).add(slot, roundToInt(units.x), roundToInt(units.y), roundToInt(units.z));
     return;
   }
 #endif

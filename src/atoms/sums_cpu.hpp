@@ -14,15 +14,22 @@ class PrivateForces {
     if (!lines_.isOpen()) open(lines_, forces, stride);
   }
 
-  /// x, y and z, and a fourth number that is ignored.
-  DEVICE uint* of(uint slot) const { return lines_.line<uint>(slot / kGroupSize) + slot % kGroupSize * 4; }
+  /// By slot; w is ignored. Only the sums of groups that are marked may be changed.
+  [[nodiscard]] DEVICE int4* sums() const { return lines_.data<int4>(); }
+  DEVICE void mark(uint group) const { lines_.mark(group); }
+
+  DEVICE void add(uint slot, int x, int y, int z) const {
+    mark(slot / kGroupSize);
+    int4& sum = sums()[slot];
+    sum = {wrappingAdd(sum.x, x), wrappingAdd(sum.y, y), wrappingAdd(sum.z, z), sum.w};
+  }
 
  private:
   DEVICE static PrivateLines& threadLines() {
     thread_local PrivateLines lines;
     return lines;
   }
-  static void open(PrivateLines& lines, int* forces, int stride);
+  [[gnu::cold]] static void open(PrivateLines& lines, int* forces, int stride);
 
   PrivateLines& lines_;
 };

@@ -26,7 +26,8 @@ static_assert(kMostOrder <= kLongestRun);
 struct PlaneShape {
   explicit PlaneShape(const MeshShape& mesh)
       : rows(mesh.x + mesh.order - 1), stride((mesh.z + (mesh.order <= 8 ? 8 : kLongestRun) + 6) & -8) {}
-  [[nodiscard]] std::size_t bytes() const { return sizeof(float) * rows * stride; }
+  [[nodiscard]] std::ptrdiff_t points() const { return std::ptrdiff_t{rows} * stride; }
+  [[nodiscard]] std::size_t bytes() const { return sizeof(float) * points(); }
 
   int rows, stride;
 };
@@ -105,9 +106,9 @@ struct Splines {
     }
   }
 
-  /// Calls `make` for each plane that a charge touches and that is not in the table.
+  /// Marks the planes that the charges touch, and calls `make` for those that are new.
   template <class Make>
-  DEVICE void forNewPlanes(const MeshShape& mesh, void* const* table, Make make) const {
+  DEVICE void markPlanes(const MeshShape& mesh, PrivateLines& planes, Make make) const {
     // Counting from the far side of the mesh keeps the range short for a group that straddles its edge.
     const int base = points[1][0] - mesh.y / 2;
     int low = mesh.y, high = -1;
@@ -118,7 +119,8 @@ struct Splines {
     }
     for (int y = low; high >= 0 && y < min(high + order, low + mesh.y); ++y) {
       const int plane = wrapIndex(base + y, mesh.y);
-      if (table[plane] == nullptr) make(plane);
+      if (!planes.isMarked(plane)) make(plane);
+      planes.mark(plane);
     }
   }
 
@@ -140,8 +142,9 @@ template <int Order>
 void spreadGroup(const MeshShape mesh, const int4* positions, PrivateLines& planes) {
   using GroupSplines = Splines<Order, false>;
   const GroupSplines s(mesh, positions);
-  void* const* const table = planes.table();
-  s.forNewPlanes(mesh, table, [&](int y) HWY_ATTR { static_cast<void>(planes.line<int>(y)); });
+  int* const values = planes.data<int>();
+  const std::ptrdiff_t planeStride = PlaneShape(mesh).points();
+  s.markPlanes(mesh, planes, [](int /*y*/) {});
   const typename GroupSplines::RunTag tag;
   const hn::RebindToSigned<decltype(tag)> ints;
   const std::ptrdiff_t stride = PlaneShape(mesh).stride;
@@ -154,7 +157,7 @@ void spreadGroup(const MeshShape mesh, const int4* positions, PrivateLines& plan
       for (int x = 0; x < order; ++x) shares[x] = run * hn::Set(tag, s.weights[0][x][atom]);
       const std::ptrdiff_t corner = s.points[0][atom] * stride + s.points[2][atom] + n * s.kRunLanes;
       for (int y = 0, plane = s.points[1][atom]; y < order; ++y, plane = plane + 1 < mesh.y ? plane + 1 : 0) {
-        int* to = static_cast<int*>(table[plane]) + corner;
+        int* to = values + plane * planeStride + corner;
         const auto weight = hn::Set(tag, s.weights[1][y][atom]);
         for (int x = 0; x < order; ++x, to += stride) {
           hn::StoreU(hn::LoadU(ints, to) + nearestInts(shares[x] * weight), ints, to);
@@ -170,8 +173,9 @@ void gatherGroup(const MeshShape mesh, const int4* positions, const float* poten
                  float3* gradients) {
   using GroupSplines = Splines<Order, true>;
   const GroupSplines s(mesh, positions);
-  void* const* const table = planes.table();
-  s.forNewPlanes(mesh, table, [&](int y) HWY_ATTR { copyPotential(mesh, y, potential, planes.line<float>(y)); });
+  float* const copy = planes.data<float>();
+  const std::ptrdiff_t planeStride = PlaneShape(mesh).points();
+  s.markPlanes(mesh, planes, [&](int y) HWY_ATTR { copyPotential(mesh, y, potential, copy + y * planeStride); });
   const typename GroupSplines::RunTag tag;
   using Run = hn::Vec<decltype(tag)>;
   const std::ptrdiff_t stride = PlaneShape(mesh).stride;
@@ -186,7 +190,7 @@ void gatherGroup(const MeshShape mesh, const int4* positions, const float* poten
       for (int x = 0; x < order; ++x) values[x] = slopes[x] = hn::Zero(tag);
       const std::ptrdiff_t corner = s.points[0][atom] * stride + s.points[2][atom] + n * s.kRunLanes;
       for (int y = 0, plane = s.points[1][atom]; y < order; ++y, plane = plane + 1 < mesh.y ? plane + 1 : 0) {
-        const float* from = static_cast<const float*>(table[plane]) + corner;
+        const float* from = copy + plane * planeStride + corner;
         const Run weight = hn::Set(tag, s.weights[1][y][atom]), slope = hn::Set(tag, s.slopes[1][y][atom]);
         for (int x = 0; x < order; ++x, from += stride) {
           const Run run = hn::LoadU(tag, from);

@@ -64,7 +64,7 @@ void PairLists::plan(double outerRadius, double innerRadius) {
                    .stage = kGroupSize + kLanes,
                    .innerStage = kGroupSize + kLanes,
                    .specials = kGroupSize,
-                   .row = device_.info().runsGroups ? kLanes : row,
+                   .row = device_.info().runsGroups ? kLanes : row * 3 / 2,  // The host's entries are twice as wide.
                    .outerRadius = static_cast<float>(outerRadius),
                    .innerRadius = static_cast<float>(innerRadius)};
   allocate();

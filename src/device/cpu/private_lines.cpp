@@ -1,9 +1,13 @@
 #include "device/cpu/private_lines.hpp"
 
+#include <omp.h>
+
 #include <array>
 #include <atomic>
 #include <mutex>
+#include <new>
 #include <thread>
+#include <utility>
 
 namespace brisk {
 namespace {
@@ -38,31 +42,32 @@ std::vector<PrivateLines*>& openInstances() {
 }  // namespace
 
 void PrivateLines::open(int lines, std::size_t lineBytes, Merge merge) {
-  const std::size_t blocks = (lineBytes + sizeof(Block) - 1) / sizeof(Block);
-  if (blocks != lineBlocks_) pool_.clear();
-  lineBlocks_ = blocks;
-  lines_.resize(lines);
+  if (lineBytes != lineBytes_ || lines != std::ssize(marks_)) {
+    // Large blocks from calloc take up no memory until they are written to.
+    constexpr std::size_t kAlignment = 64;
+    std::size_t bytes = lines * lineBytes + kAlignment;
+    memory_.reset(std::calloc(bytes, 1));
+    if (!memory_) throw std::bad_alloc();
+    data_ = memory_.get();
+    std::align(kAlignment, lines * lineBytes, data_, bytes);
+    lineBytes_ = lineBytes;
+    marks_.assign(lines, Mark::kClear);
+  }
   merge_ = std::move(merge);
   open_ = true;
   openInstances().push_back(this);
 }
 
-void* PrivateLines::add(int index) {
-  if (used_.size() == pool_.size()) pool_.emplace_back(lineBlocks_);
-  lines_[index] = pool_[used_.size()].data();
-  used_.push_back(index);
-  return lines_[index];
-}
-
 void PrivateLines::close() {
-  for (const int index : used_) {
-    if (merge_) {
-      const std::scoped_lock lock(lockOf(index));
-      merge_(index, lines_[index]);
-    }
-    lines_[index] = nullptr;
+  const int lines = static_cast<int>(marks_.size());
+  // Threads start at different lines, so that they seldom wait for each other.
+  const int start = static_cast<int>(std::int64_t{lines} * omp_get_thread_num() / omp_get_num_threads());
+  for (int n = 0; n < lines; ++n) {
+    const int index = start + n < lines ? start + n : start + n - lines;
+    if (std::exchange(marks_[index], Mark::kClear) == Mark::kClear || !merge_) continue;
+    const std::scoped_lock lock(lockOf(index));
+    merge_(index, data<std::byte>() + index * lineBytes_);
   }
-  used_.clear();
   open_ = false;
 }
 

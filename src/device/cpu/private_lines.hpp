@@ -1,14 +1,15 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <vector>
 
 namespace brisk {
 
-/// One thread's copies of the lines of a shared array, for the length of one launch. Host forms add to these in place
-/// of atomic operations. A line is made when it is first asked for, so a thread pays only for what it touches.
+/// One thread's copy of a shared array, for the length of one launch. Host forms add to it in place of atomic
+/// operations. The array is cut into lines, and a thread pays time and memory only for those that it marks.
 /// An instance must be thread_local.
 class PrivateLines {
  public:
@@ -16,35 +17,35 @@ class PrivateLines {
   using Merge = std::function<void(int index, void* line)>;
 
   [[nodiscard]] bool isOpen() const { return open_; }
-  /// If given, `merge` is called for each line after all threads have left the kernel, for one thread at a time.
+  /// If given, `merge` is called for each marked line after all threads have left the kernel, for one thread at a time.
   void open(int lines, std::size_t lineBytes, Merge merge);
 
-  /// Aligned for any vector, and zeroed when it is first made.
+  /// The first line, which the others follow. It is aligned for any vector, and zeroed at first.
   template <class T>
-  [[nodiscard]] T* line(int index) {
-    void* const known = lines_[index];
-    return static_cast<T*>(known != nullptr ? known : add(index));
+  [[nodiscard]] T* data() const {
+    return static_cast<T*>(data_);
   }
-  /// All lines, null where not yet made. Inner loops use this, as a possible call would push their vectors to memory.
-  [[nodiscard]] void* const* table() const { return lines_.data(); }
+  void mark(std::size_t index) { marks_[index] = Mark::kSet; }
+  [[nodiscard]] bool isMarked(std::size_t index) const { return marks_[index] == Mark::kSet; }
 
   /// Ends the launch for all of the calling thread's instances.
   static void closeAll();
 
  private:
-  struct alignas(64) Block {
-    std::byte bytes[64];
+  // Unlike a char, this cannot alias anything.
+  enum class Mark : unsigned char { kClear, kSet };
+  struct Free {
+    void operator()(void* memory) const { std::free(memory); }
   };
 
-  [[gnu::cold]] void* add(int index);
   void close();
 
   bool open_ = false;
-  std::size_t lineBlocks_ = 0;
+  std::size_t lineBytes_ = 0;
   Merge merge_;
-  std::vector<void*> lines_;
-  std::vector<int> used_;  // The index that each of the first lines of the pool stands for.
-  std::vector<std::vector<Block>> pool_;
+  std::vector<Mark> marks_;
+  std::unique_ptr<void, Free> memory_;
+  void* data_ = nullptr;
 };
 
 }  // namespace brisk

@@ -70,28 +70,31 @@ DEVICE float3 laneSums([[maybe_unused]] Tag tag, hn::Vec<Tag> x, hn::Vec<Tag> y,
 /// a < b for numbers that are not negative. Integer comparisons do not compete with multiplications for a unit.
 DEVICE Mask isBelow(Floats a, Floats b) { return hn::RebindMask(kFloats, asInts(a) < asInts(b)); }
 
-/// For each byte, the places of its set bits in ascending order.
-inline constexpr auto kSetBits = [] {
-  std::array<std::array<ushort, 8>, 256> places{};
-  for (int byte = 0; byte < 256; ++byte) {
-    for (int bit = 0, count = 0; bit < 8; ++bit) {
-      if ((byte >> bit & 1) != 0) places[byte][count++] = static_cast<ushort>(bit);
-    }
-  }
-  return places;
-}();
+/// All lanes if `count` is beyond the width, and none if it is negative.
+DEVICE Mask firstLanes(int count) { return hn::RebindMask(kFloats, hn::Iota(kInts, 0) < splatInt(count)); }
 
-/// Writes first + lane for each lane that is set, and returns the end of those. Eight more may be overwritten.
-DEVICE ushort* appendLanes(Mask mask, int first, ushort* to) {
-  uchar bytes[8] = {};
-  hn::StoreMaskBits(kFloats, mask, bytes);
-  const hn::CappedTag<ushort, min(kWidth, 8)> tag;
-  UNROLL for (int lane = 0; lane < kWidth; lane += 8) {
-    const uchar byte = bytes[lane / 8];
-    hn::StoreU(hn::LoadU(tag, kSetBits[byte].data()) + hn::Set(tag, static_cast<ushort>(first + lane)), tag, to);
-    to += hwy::PopCount(byte);
-  }
-  return to;
+/// Stores the chosen lanes side by side, and returns their number. A whole vector may be overwritten.
+DEVICE int storeChosen(Ints values, Mask chosen, int* to) {
+#if HWY_TARGET == HWY_AVX2
+  // Highway's own would copy its table at every call. For each mask, this has the numbers of the lanes that are set.
+  static constexpr auto kSetLanes = [] {
+    std::array<std::array<uchar, 8>, 256> lanes{};
+    for (int mask = 0; mask < 256; ++mask) {
+      for (int lane = 0, count = 0; lane < 8; ++lane) {
+        if ((mask >> lane & 1) != 0) lanes[mask][count++] = static_cast<uchar>(lane);
+      }
+    }
+    return lanes;
+  }();
+  uchar bits[8] = {};
+  hn::StoreMaskBits(kFloats, chosen, bits);
+  const Ints lanes = hn::PromoteTo(kInts, hn::LoadU(hn::Rebind<uchar, IntTag>(), kSetLanes[bits[0]].data()));
+  hn::StoreU(hn::TableLookupLanes(values, hn::IndicesFromVec(kInts, lanes)), kInts, to);
+  return static_cast<int>(hwy::PopCount(bits[0]));
+#else
+  hn::StoreU(hn::Compress(values, hn::RebindMask(kInts, chosen)), kInts, to);
+  return static_cast<int>(hn::CountTrue(kFloats, chosen));
+#endif
 }
 
 /// N vectors that go through a formula together, so that their chains of dependent operations overlap.
@@ -125,6 +128,10 @@ DEVICE Pack<N> operator*(const Pack<N>& a, const Pack<N>& b) {
 template <int N>
 DEVICE Pack<N> mulAdd(const Pack<N>& a, const Pack<N>& b, const Pack<N>& c) {
   BRISK_EACH(hn::MulAdd(a.v[n], b.v[n], c.v[n]));
+}
+template <int N>
+DEVICE Pack<N> lesser(const Pack<N>& a, const Pack<N>& b) {
+  BRISK_EACH(hn::Min(a.v[n], b.v[n]));
 }
 template <int N>
 DEVICE Pack<N> greater(const Pack<N>& a, const Pack<N>& b) {
@@ -191,15 +198,25 @@ DEVICE hn::Vec<Tag> loadBlocks(Tag tag, Place place, int lane) {
   }
 }
 
-template <class Tag, class Place>
-DEVICE void storeBlocks(hn::Vec<Tag> blocks, Tag tag, Place place, int lane) {
+template <class Tag, class Visit>
+DEVICE void forEachBlock(hn::Vec<Tag> blocks, Tag /*tag*/, Visit visit, int lane) {
   if constexpr (hn::MaxLanes(Tag()) == 4) {
-    hn::Store(blocks, tag, reinterpret_cast<float*>(place(lane)));
+    visit(lane, blocks);
   } else {
     const hn::Half<Tag> half;
-    storeBlocks(hn::LowerHalf(half, blocks), half, place, lane);
-    storeBlocks(hn::UpperHalf(half, blocks), half, place, lane + hn::MaxLanes(half));
+    forEachBlock(hn::LowerHalf(half, blocks), half, visit, lane);
+    forEachBlock(hn::UpperHalf(half, blocks), half, visit, lane + hn::MaxLanes(half));
   }
+}
+
+/// Calls visit(lane, a vector of its four numbers).
+template <class Visit>
+DEVICE void forEachRecord(const Records& records, Visit visit) {
+  const Records r = transposed(records);
+  forEachBlock(r.x, kFloats, visit, 0);
+  forEachBlock(r.y, kFloats, visit, 1);
+  forEachBlock(r.z, kFloats, visit, 2);
+  forEachBlock(r.w, kFloats, visit, 3);
 }
 
 template <class Place>
@@ -210,27 +227,25 @@ DEVICE Records loadRecords(Place place) {
 
 template <class Place>
 DEVICE void storeRecords(const Records& records, Place place) {
-  const Records r = transposed(records);
-  storeBlocks(r.x, kFloats, place, 0);
-  storeBlocks(r.y, kFloats, place, 1);
-  storeBlocks(r.z, kFloats, place, 2);
-  storeBlocks(r.w, kFloats, place, 3);
+  forEachRecord(records, [&](int lane, auto record) HWY_ATTR {
+    hn::Store(record, hn::CappedTag<float, 4>(), reinterpret_cast<float*>(place(lane)));
+  });
 }
 
 #endif
 
-/// The lanes' records must be distinct. Their w becomes unspecified.
+/// Lanes may share a record. Its w becomes unspecified.
 template <class Place>
-DEVICE void addToRecords(Floats x, Floats y, Floats z, Place place) {
+DEVICE void addToRecords(Ints x, Ints y, Ints z, Place place) {
 #if HWY_TARGET == HWY_SCALAR
   const Records old = loadRecords(place);
-  storeRecords({old.x + x, old.y + y, old.z + z, old.w}, place);
+  storeRecords({asFloats(asInts(old.x) + x), asFloats(asInts(old.y) + y), asFloats(asInts(old.z) + z), old.w}, place);
 #else
-  const Records r = transposed({x, y, z, z});
-  storeBlocks(r.x + loadBlocks(kFloats, place, 0), kFloats, place, 0);
-  storeBlocks(r.y + loadBlocks(kFloats, place, 1), kFloats, place, 1);
-  storeBlocks(r.z + loadBlocks(kFloats, place, 2), kFloats, place, 2);
-  storeBlocks(r.w + loadBlocks(kFloats, place, 3), kFloats, place, 3);
+  const hn::CappedTag<int, 4> tag;
+  forEachRecord({asFloats(x), asFloats(y), asFloats(z), asFloats(z)}, [&](int lane, auto record) HWY_ATTR {
+    int* const sum = reinterpret_cast<int*>(place(lane));
+    hn::Store(hn::BitCast(tag, record) + hn::Load(tag, sum), tag, sum);
+  });
 #endif
 }
 

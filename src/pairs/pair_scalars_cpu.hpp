@@ -1,0 +1,215 @@
+// The pass of pairs/pair_forces_cpu.cpp that finds each pair's force over r, and its energy.
+// This is read once for each instruction set; see device/cpu/simd.hpp.
+#if defined(BRISK_PAIR_SCALARS_CPU_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BRISK_PAIR_SCALARS_CPU_HPP
+#undef BRISK_PAIR_SCALARS_CPU_HPP
+#else
+#define BRISK_PAIR_SCALARS_CPU_HPP
+#endif
+
+#include "pairs/rows_cpu.hpp"
+#include "physics/pair_model.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace brisk::kernels::HWY_NAMESPACE {
+
+template <int N>
+struct PairFormulas {
+  using Real = Pack<N>;
+  DEVICE static Real broadcast(float x) { return Real::of(splat(x)); }
+#include "physics/pair_formulas.h"
+};
+
+/// One vector of neighbours.
+struct Batch {
+  Records others;  ///< Position from the group's origin, and charge.
+  Floats scalars[kClusterSize];
+  Floats forces[3];
+};
+
+/// As many batches as stay in the first-level cache between the passes.
+inline constexpr int kStretch = 128 / kWidth;
+/// Of Cluster::parameters.
+inline constexpr int kTypeStride = kClusterSize / 2;
+
+/// The work on one row. Forces and energies are in FORCE_UNITS.
+struct Cluster {
+  Batch batches[kStretch];
+  Records atoms[kClusterSize];  ///< The same in all lanes. The charge carries the units, as the table does.
+  Floats forces[kClusterSize][3];
+  Floats coulomb, lennardJones;
+  /// For each type of neighbour, the Lennard-Jones table's entries for the cluster's atoms, two to a record.
+  float4* parameters;
+  const float4* commonParameters;
+  int lennardJonesAtoms;
+};
+
+/// A batch belongs to the section of its first entry, whose code also serves those after it.
+enum class Section : std::uint8_t { kMasked, kMixed, kCommon, kCoulomb };
+
+/// The part of a row that the cluster's batches hold.
+struct Stretch {
+  const uint *entries, *masks;
+  const ushort* types;  ///< By slot.
+  int lennardJonesEntries;
+  int ends[4];  ///< Of the sections, in batches.
+};
+
+/// In place of the degree of an uncentred polynomial whose force vanishes at the cut-off, with shifted Lennard-Jones.
+inline constexpr int kAnyFlavour = -1;
+
+/// The work on one batch.
+template <Section Kind, int Degree, bool Measure>
+class Scalars {
+ public:
+  DEVICE Scalars(const PairModel& model, const Stretch& stretch, int index, Cluster& cluster)
+      : model_(model),
+        cluster_(cluster),
+        batch_(cluster.batches[index]),
+        flavour_(model.flavour),
+        reach_(splat(model.flavour.twinRange ? model.lennardJonesCutoffSquared : model.cutoffSquared)) {
+    if (Degree != kAnyFlavour) {
+      flavour_.degree = Degree;
+      flavour_.centred = 0;
+      flavour_.forceVanishes = 1;
+      flavour_.lennardJones = kShiftedLennardJones;
+    }
+    const int first = index * kWidth;
+    if (kMasked) {
+      masks_ = hn::LoadU(kInts, reinterpret_cast<const int*>(stretch.masks + first));
+      // A neighbour in the cluster itself meets each partner twice, and its meeting with itself gives the self energy.
+      share_ = hn::IfThenElse(hasBit(kOwnBit), splat(0.5F), splat(1));
+    }
+    if (Kind == Section::kCommon) {
+      reach_ = hn::IfThenElseZero(firstLanes(stretch.lennardJonesEntries - first), reach_);
+    } else if (Kind != Section::kCoulomb) {
+      UNROLL for (int lane = 0; lane < kWidth; ++lane) {
+        parameters_[lane] = cluster.parameters + stretch.types[stretch.entries[first + lane] & kSlotMask] * kTypeStride;
+      }
+    }
+  }
+
+  DEVICE void fill() {
+    UNROLL for (int first = 0; first < kClusterSize; first += kAtOnce) meet(first);
+    if (Measure) {
+      cluster_.coulomb = hn::MulAdd(share_, coulomb_, cluster_.coulomb);
+      cluster_.lennardJones = hn::MulAdd(share_, lennardJones_, cluster_.lennardJones);
+    }
+  }
+
+ private:
+  static constexpr bool kMasked = Kind == Section::kMasked;
+  static constexpr int kAtOnce = 4;
+  using Real = Pack<kAtOnce>;
+
+  [[nodiscard]] DEVICE Mask hasBit(int bit) const {
+    return hn::RebindMask(kFloats, hn::TestBit(masks_, splatInt(bit)));
+  }
+
+  DEVICE void meet(const int first) {
+    PairFormulas<kAtOnce> formulas;
+    const Records* const atoms = cluster_.atoms + first;
+    const Records& others = batch_.others;
+    const Floats cutoffSquared = splat(model_.cutoffSquared);
+    // Where the force is 0 at the cut-off, clamping the distance is cheaper than testing it.
+    const bool clamped = flavour_.forceVanishes && !kMasked;
+    Real r2;
+    UNROLL for (int n = 0; n < kAtOnce; ++n) {
+      const Floats x = others.x - atoms[n].x, y = others.y - atoms[n].y, z = others.z - atoms[n].z;
+      // The tiny term keeps 1/r finite for atoms that coincide but do not interact.
+      r2.v[n] = hn::MulAdd(x, x, hn::MulAdd(y, y, hn::MulAdd(z, z, splat(1e-12F))));
+      if (clamped) r2.v[n] = hn::Min(r2.v[n], cutoffSquared);
+    }
+    const Real plainInverse = inverseRoot(r2);
+    Real inverse = plainInverse;
+    if (kMasked) {
+      UNROLL for (int n = 0; n < kAtOnce; ++n) inverse.v[n] =
+          hn::IfThenZeroElse(hasBit(1 << (first + n)), inverse.v[n]);
+    }
+    Real scalar = formulas.coulombForce(&model_, flavour_, r2, inverse);
+    const Real smooth = Measure ? formulas.smoothCoulombPotential(&model_, flavour_, r2) : r2;
+    UNROLL for (int n = 0; n < kAtOnce; ++n) {
+      const Floats charges = others.w * atoms[n].w;
+      const Mask inside = isBelow(r2.v[n], cutoffSquared);
+      Floats beyond = splat(0);
+      if (kMasked && flavour_.mesh) {
+        beyond = inverse.v[n] - plainInverse.v[n];
+        scalar.v[n] = hn::IfThenElse(inside, scalar.v[n], beyond * beyond * beyond);
+      } else if (!clamped) {
+        scalar.v[n] = hn::IfThenElseZero(inside, scalar.v[n]);
+      }
+      scalar.v[n] *= charges;
+      if (Measure) {
+        Floats direct = inverse.v[n] - splat(model_.coulombShift);
+        if (kMasked) direct = hn::IfThenZeroElse(hasBit(1 << (first + n)), direct);
+        coulomb_ = hn::MulAdd(charges, hn::IfThenElse(inside, direct + smooth.v[n], beyond), coulomb_);
+      }
+    }
+    if (Kind != Section::kCoulomb) {
+      UNROLL for (int n = 0; n < kAtOnce; n += 2) {
+        if (first + n < cluster_.lennardJonesAtoms) addLennardJones(first, n, r2, inverse, scalar);
+      }
+    }
+    UNROLL for (int n = 0; n < kAtOnce; ++n) batch_.scalars[first + n] = kMasked ? share_ * scalar.v[n] : scalar.v[n];
+  }
+
+  [[nodiscard]] DEVICE Records parametersOf(int record) const {
+    if (Kind != Section::kCommon) return loadRecords([&](int lane) HWY_ATTR { return parameters_[lane] + record; });
+    const float4& common = cluster_.commonParameters[record];
+    return {splat(common.x), splat(common.y), splat(common.z), splat(common.w)};
+  }
+
+  /// For atoms first + n and the next.
+  DEVICE void addLennardJones(const int first, const int n, const Real& allR2, const Real& allInverses, Real& scalar) {
+    PairFormulas<2> formulas;
+    const Records c = parametersOf((first + n) / 2);
+    const Pack<2> c6{c.x, c.z}, c12{c.y, c.w}, r2{allR2.v[n], allR2.v[n + 1]}, others{scalar.v[n], scalar.v[n + 1]};
+    const Pack<2> inverse{hn::IfThenElseZero(isBelow(r2.v[0], reach_), allInverses.v[n]),
+                          hn::IfThenElseZero(isBelow(r2.v[1], reach_), allInverses.v[n + 1])};
+    const Pack<2> both = formulas.addLennardJonesForce(&model_, flavour_, c6, c12, r2, inverse, others);
+    const Pack<2> energy = Measure ? formulas.lennardJonesPotential(&model_, flavour_, c6, c12, r2, inverse) : r2;
+    UNROLL for (int k = 0; k < 2; ++k) {
+      scalar.v[n + k] = both.v[k];
+      if (Measure) lennardJones_ += hn::IfThenElseZero(isBelow(splat(0), inverse.v[k]), energy.v[k]);
+    }
+  }
+
+  const PairModel& model_;
+  Cluster& cluster_;
+  Batch& batch_;
+  PairFlavour flavour_;
+  Floats reach_;  // The square of the Lennard-Jones cut-off.
+  const float4* parameters_[kWidth] = {};
+  Ints masks_ = splatInt(0);
+  Floats share_ = splat(1), coulomb_ = splat(0), lennardJones_ = splat(0);
+};
+
+template <Section Kind, int Degree, bool Measure>
+HWY_NOINLINE void runSection(const PairModel& model, const Stretch& stretch, Cluster& cluster) {
+  constexpr int kIndex = static_cast<int>(Kind);
+  const int begin = kIndex == 0 ? 0 : stretch.ends[max(kIndex - 1, 0)], end = stretch.ends[kIndex];
+  for (int index = begin; index < end; ++index) Scalars<Kind, Degree, Measure>(model, stretch, index, cluster).fill();
+}
+
+template <int Degree, bool Measure>
+void runSections(const PairModel& model, const Stretch& stretch, Cluster& cluster) {
+  runSection<Section::kMasked, Degree, Measure>(model, stretch, cluster);
+  runSection<Section::kMixed, Degree, Measure>(model, stretch, cluster);
+  runSection<Section::kCommon, Degree, Measure>(model, stretch, cluster);
+  runSection<Section::kCoulomb, Degree, Measure>(model, stretch, cluster);
+}
+
+/// All variants do the same arithmetic on the forces.
+inline void findScalars(const PairModel& model, bool measure, const Stretch& stretch, Cluster& cluster) {
+  const PairFlavour& flavour = model.flavour;
+  const bool usual =
+      flavour.degree == 4 && !flavour.centred && flavour.forceVanishes && flavour.lennardJones == kShiftedLennardJones;
+  (measure ? runSections<kAnyFlavour, true>
+   : usual ? runSections<4, false>
+           : runSections<kAnyFlavour, false>)(model, stretch, cluster);
+}
+
+}  // namespace brisk::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
