@@ -8,6 +8,9 @@
 #include "model/system.hpp"
 
 namespace brisk {
+namespace kernels {
+BlockForm<decltype(sortRuns)> sortRunsBlockForm();
+}
 
 /// Lennard-Jones types that differ. Type 0 has no interaction with any other.
 struct CompactTypes {
@@ -109,7 +112,7 @@ class Atoms {
   BRISK_KERNEL(kSort, placeColumns);
   BRISK_KERNEL(kSort, scatterToBins);
   BRISK_KERNEL(kSort, sortBins);
-  BRISK_KERNEL(kSort, sortRuns);
+  BRISK_BLOCK_KERNEL(kSort, sortRuns);
   BRISK_KERNEL(kSort, orderClusters);
   BRISK_KERNEL(kSort, boundGroups);
   BRISK_KERNEL(kSort, clearBins);

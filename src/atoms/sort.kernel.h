@@ -92,6 +92,17 @@ ITEM_KERNEL(sortBins, Grid grid, GLOBAL const float4* RESTRICT places, GLOBAL co
   sorted[slot] = place;
 }
 
+/// The unit vector along the longest side of the box around some places.
+DEVICE float3 longestAxis(GLOBAL const float4* RESTRICT places, int first, int end) {
+  float3 low = xyz(places[first]), high = low;
+  for (int k = first; k < end; ++k) {
+    low = lowest(low, xyz(places[k]));
+    high = highest(high, xyz(places[k]));
+  }
+  const float3 side = high - low;
+  return side.x >= greater(side.y, side.z) ? vec3(1, 0, 0) : side.y >= side.z ? vec3(0, 1, 0) : vec3(0, 0, 1);
+}
+
 /// Per slot: sorts each run of `size` slots along its longest side.
 ITEM_KERNEL(sortRuns, int size, GLOBAL const int* RESTRICT groupAtoms, GLOBAL const float4* RESTRICT from,
             GLOBAL float4* RESTRICT to) {
@@ -100,15 +111,7 @@ ITEM_KERNEL(sortRuns, int size, GLOBAL const int* RESTRICT groupAtoms, GLOBAL co
   const int end = min(first + size, (item & -kGroupSize) + groupAtoms[item / kGroupSize]);
   if (item >= end) return;
   const float4 place = from[item];
-  float3 low = xyz(place), high = low;
-  for (int k = first; k < end; ++k) {
-    low = lowest(low, xyz(from[k]));
-    high = highest(high, xyz(from[k]));
-  }
-  const float3 side = high - low;
-  const float3 axis = side.x >= greater(side.y, side.z) ? vec3(1, 0, 0)
-                      : side.y >= side.z                ? vec3(0, 1, 0)
-                                                        : vec3(0, 0, 1);
+  const float3 axis = longestAxis(from, first, end);
   const float key = inner(axis, xyz(place));
   int slot = first;
   for (int k = first; k < end; ++k) slot += precedes(inner(axis, xyz(from[k])), from[k], key, place);

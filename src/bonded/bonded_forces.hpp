@@ -5,6 +5,9 @@
 #include "bonded/restraints.kernel.h"
 
 namespace brisk {
+namespace kernels {
+BlockForm<decltype(bondedForces)> bondedForcesBlockForm();
+}
 
 /// Bonds, angles, dihedrals, listed pairs and restraints.
 class BondedForces {
@@ -26,7 +29,7 @@ class BondedForces {
   Buffer<kernels::float4> parameters_;
   Buffer<kernels::Restraint> restraints_;
   BRISK_KERNEL("bonded/bonded.kernel.h", findBondedSlots);
-  BRISK_KERNEL("bonded/bonded.kernel.h", bondedForces);
+  BRISK_BLOCK_KERNEL("bonded/bonded.kernel.h", bondedForces);
   BRISK_KERNEL("bonded/restraints.kernel.h", restrainPositions);
 };
 

@@ -20,7 +20,7 @@ target_compile_definitions(brisk_device PRIVATE CL_TARGET_OPENCL_VERSION=120)
 target_compile_definitions(
   brisk_device PUBLIC "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 # Integer constants in the kernel dialect are enumerators, since C has nothing else.
-target_compile_options(brisk_device PUBLIC -ffp-contract=off -Wno-deprecated-enum-enum-conversion
+target_compile_options(brisk_device PUBLIC -ffp-contract=off -fno-trapping-math -Wno-deprecated-enum-enum-conversion
                                            -Wno-deprecated-enum-float-conversion)
 target_link_libraries(brisk_device PUBLIC brisk_model OpenMP::OpenMP_CXX hwy::hwy
                       PRIVATE OpenCL::OpenCL PkgConfig::fftw ${CMAKE_DL_LIBS})

@@ -38,12 +38,24 @@ struct Argument {
 /// Runs items or groups [begin, end) of a kernel on the calling thread.
 using HostForm = void (*)(int begin, int end, const Argument* arguments);
 
+/// The ranges of items that a host form is given start at multiples of this.
+inline constexpr int kBlockItems = 64;
+
+namespace detail {
+template <class... Parameters>
+auto blockFormOf(void (*)(Parameters...)) -> bool (*)(Parameters...);
+}  // namespace detail
+/// Does to kBlockItems items at once exactly what their kernel would, or leaves them to it and returns false.
+template <class Signature>
+using BlockForm = decltype(detail::blockFormOf(std::declval<Signature*>()));
+
 /// One flavour of one kernel.
 struct KernelSpec {
   std::string file;  ///< Relative to src/.
   std::string name;
   HostForm hostForm = nullptr;
   bool perItem = true;
+  bool inOrder = false;  ///< The CPU backend runs the items one after the other.
   int groupSize = 128;
   int groupsPerUnit = 1;  ///< Limits registers so that this many groups fit a compute unit.
   std::vector<std::pair<std::string, int>> constants;

@@ -66,6 +66,21 @@ class Kernel<void(int, Parameters...)> {
     }(std::index_sequence_for<Parameters...>());
   }
 
+  template <auto Function, auto FindBlockForm>
+  static void blockHostForm(int begin, int end, const Argument* arguments) {
+    const auto block = FindBlockForm();
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      for (int first = begin; first < end; first += kBlockItems) {
+        if (end - first >= kBlockItems && block(first, *static_cast<const Parameters*>(arguments[I].value)...))
+          continue;
+        hostForm<Function>(first, first + std::min(kBlockItems, end - first), arguments);
+      }
+    }(std::index_sequence_for<Parameters...>());
+  }
+
+  /// For a kernel that hands out places by a counter, where it pays on the CPU to keep them in the items' order.
+  void preferOrder() { spec_.inOrder = true; }
+
   /// Another flavour of the same kernel.
   [[nodiscard]] Kernel twin() const {
     return {*device_, spec_.file.c_str(), spec_.name.c_str(), spec_.hostForm, spec_.perItem};
@@ -118,6 +133,11 @@ class Kernel<void(int, Parameters...)> {
 // These declare the member `name_` for kernels::name from a file under src/. The class needs a `Device& device_` first.
 #define BRISK_KERNEL(file, name) \
   Kernel<decltype(kernels::name)> name##_ { device_, file, #name, decltype(name##_)::hostForm<kernels::name>, true }
+/// An item kernel with a block form, which kernels::nameBlockForm() returns.
+#define BRISK_BLOCK_KERNEL(file, name)                                                                    \
+  Kernel<decltype(kernels::name)> name##_ {                                                               \
+    device_, file, #name, decltype(name##_)::blockHostForm<kernels::name, kernels::name##BlockForm>, true \
+  }
 #define BRISK_GROUP_KERNEL(file, name) \
   Kernel<decltype(kernels::name)> name##_ { device_, file, #name, decltype(name##_)::hostForm<kernels::name>, false }
 /// A group kernel without a host form.

@@ -113,6 +113,9 @@ DEVICE void releaseForce(const UpdateJob* job, int slot) {
   if (!(has(job, kProjection) && job->task.keepForces)) clearForce(job->forces, job->task.forceLayout, slot);
 }
 
+/// Half a nanometre in one step is no longer dynamics.
+DEVICE bool isPlausible(float3 move) { return inner(move, move) < 0.25F; }
+
 /// Stores an atom, clears its force and adds to the kinetic sums. Returns whether its move is plausible.
 DEVICE bool storeAtom(const UpdateJob* job, int item, int slot, int4 position, float4 velocity, float3 move,
                       Triangle* kinetic) {
@@ -133,7 +136,7 @@ DEVICE bool storeAtom(const UpdateJob* job, int item, int slot, int4 position, f
       addSum(job->sums, item, first + 2, mass * v.z);
     }
   }
-  return projects(job) || inner(move, move) < 0.25F;  // Half a nanometre in one step is no longer dynamics.
+  return projects(job) || isPlausible(move);
 }
 
 DEVICE void reportAtom(const UpdateJob* job, int slot) {

@@ -69,6 +69,7 @@ Update::Update(Device& device, Atoms& atoms, const Coupling& coupling, const Sys
                          static_cast<kernels::uchar>(frozenAxes(system, atom))};
   }
   memberships_ = {device, memberships};
+  listUnits_.preferOrder();
   updateUnits_.define({{"UPDATE_FEATURES", features_}});
   stageMembers_.define({{"UPDATE_FEATURES", features_}});
   updateNetworks_.configure({kPatchThreads, sizeof(kernels::PatchMemory)}, {{"UPDATE_FEATURES", features_}});

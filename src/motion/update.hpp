@@ -4,6 +4,9 @@
 #include "motion/update_plan.hpp"
 
 namespace brisk {
+namespace kernels {
+BlockForm<decltype(updateUnits)> updateUnitsBlockForm();
+}
 
 /// Moves the atoms: forces, friction, constraints and virtual sites. Integrators and minimisers are made of its tasks.
 class Update {
@@ -35,7 +38,7 @@ class Update {
   static constexpr const char* kUnits = "motion/update.kernel.h";
   BRISK_KERNEL(kUnits, listUnits);
   BRISK_KERNEL(kUnits, resetCount);
-  BRISK_KERNEL(kUnits, updateUnits);
+  BRISK_BLOCK_KERNEL(kUnits, updateUnits);
   BRISK_KERNEL(kUnits, correctVelocities);
 
   Buffer<kernels::Patch> patches_;

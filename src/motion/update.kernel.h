@@ -35,49 +35,73 @@ ITEM_KERNEL(resetCount, GLOBAL int* RESTRICT count) {
   *count = 0;
 }
 
-/// Finds the shifts that keep the unit's shape over the drift.
-DEVICE bool constrainUnit(const UpdateJob* job, const Unit* unit, Triangle toLength, const int4* positions,
-                          const float4* velocities, float3* shifts, bool measure, int item) {
+/// Fills in all but the lengths.
+DEVICE void describeUnit(const UpdateJob* job, const Unit* unit, Triangle toLength, const int4* positions,
+                         const float4* velocities, ConstraintSystem* s) {
   const UpdateTask* task = &job->task;
   const bool triangle = unit->triangle, two = unit->members.z >= 0, star = unit->members.w >= 0 && !triangle;
   const bool project = projects(job);
   const float w0 = velocities[0].w, w1 = velocities[1].w, w2 = velocities[2].w, w3 = velocities[3].w;
   const float3 zero = vec3(0, 0, 0), v0 = xyz(velocities[0]);
-  ConstraintSystem s;
-  s.bonds[0] = separation(positions[0], positions[1], toLength);
-  s.bonds[1] = two ? separation(positions[0], positions[2], toLength) : zero;
-  s.bonds[2] = star ? separation(positions[0], positions[3], toLength) : triangle ? s.bonds[1] - s.bonds[0] : zero;
-  s.current[0] = scaleAdd(task->drift, v0 - xyz(velocities[1]), project ? zero : s.bonds[0]);
-  s.current[1] = two ? scaleAdd(task->drift, v0 - xyz(velocities[2]), project ? zero : s.bonds[1]) : zero;
-  s.current[2] = star       ? scaleAdd(task->drift, v0 - xyz(velocities[3]), project ? zero : s.bonds[2])
-                       : triangle ? s.current[1] - s.current[0]
-                            : zero;
+  s->bonds[0] = separation(positions[0], positions[1], toLength);
+  s->bonds[1] = two ? separation(positions[0], positions[2], toLength) : zero;
+  s->bonds[2] = star ? separation(positions[0], positions[3], toLength) : triangle ? s->bonds[1] - s->bonds[0] : zero;
+  s->current[0] = scaleAdd(task->drift, v0 - xyz(velocities[1]), project ? zero : s->bonds[0]);
+  s->current[1] = two ? scaleAdd(task->drift, v0 - xyz(velocities[2]), project ? zero : s->bonds[1]) : zero;
+  s->current[2] = star       ? scaleAdd(task->drift, v0 - xyz(velocities[3]), project ? zero : s->bonds[2])
+                        : triangle ? s->current[1] - s->current[0]
+                             : zero;
   const float c01 = two ? w0 : 0, c02 = star ? w0 : triangle ? -w1 : 0, c12 = star ? w0 : triangle ? w2 : 0;
-  s.coupling[0] = vec3(w0 + w1, c01, c02);
-  s.coupling[1] = vec3(c01, w0 + w2, c12);
-  s.coupling[2] = vec3(c02, c12, triangle ? w1 + w2 : w0 + w3);
-  UNROLL for (int k = 0; k < 3; ++k) s.squaredLengths[k] = unit->squaredLengths[k];
+  s->coupling[0] = vec3(w0 + w1, c01, c02);
+  s->coupling[1] = vec3(c01, w0 + w2, c12);
+  s->coupling[2] = vec3(c02, c12, triangle ? w1 + w2 : w0 + w3);
+}
 
-  float3 multipliers = zero;
+/// Scales the bonds by their multipliers, which makes them pulls, and shares those out.
+DEVICE void shiftsOf(bool triangle, const float4* velocities, float3 multipliers, float3* pulls, float3* shifts) {
+  pulls[0] = multipliers.x * pulls[0];
+  pulls[1] = multipliers.y * pulls[1];
+  pulls[2] = multipliers.z * pulls[2];
+  shifts[0] = velocities[0].w * (triangle ? pulls[0] + pulls[1] : pulls[0] + pulls[1] + pulls[2]);
+  shifts[1] = velocities[1].w * (triangle ? pulls[2] - pulls[0] : -pulls[0]);
+  shifts[2] = -velocities[2].w * (triangle ? pulls[1] + pulls[2] : pulls[1]);
+  shifts[3] = -velocities[3].w * pulls[2];
+}
+
+/// Finds the shifts that keep the unit's shape over the drift.
+DEVICE bool constrainUnit(const UpdateJob* job, const Unit* unit, Triangle toLength, const int4* positions,
+                          const float4* velocities, float3* shifts, bool measure, int item) {
+  const bool project = projects(job);
+  ConstraintSystem s;
+  describeUnit(job, unit, toLength, positions, velocities, &s);
+  UNROLL for (int k = 0; k < 3; ++k) s.squaredLengths[k] = unit->squaredLengths[k];
+  float3 multipliers = vec3(0, 0, 0), pulls[3] = {s.bonds[0], s.bonds[1], s.bonds[2]};
   const bool converged = solveConstraints(&s, project, &multipliers);
-  const float3 pull0 = multipliers.x * s.bonds[0], pull1 = multipliers.y * s.bonds[1];
-  const float3 pull2 = multipliers.z * s.bonds[2];
-  shifts[0] = w0 * (triangle ? pull0 + pull1 : pull0 + pull1 + pull2);
-  shifts[1] = w1 * (triangle ? pull2 - pull0 : -pull0);
-  shifts[2] = -w2 * (triangle ? pull1 + pull2 : pull1);
-  shifts[3] = -w3 * pull2;
+  shiftsOf(unit->triangle, velocities, multipliers, pulls, shifts);
 
   if (measure) {
-    const float scale = task->virialScale;
+    const float scale = job->task.virialScale;
     Triangle virial = {0, 0, 0, 0, 0, 0};
-    virial = addProduct(addProduct(virial, scale, s.bonds[0], pull0), scale, s.bonds[1], pull1);
-    addTensorSum(job->sums, item, kSumVirial, addProduct(virial, scale, s.bonds[2], pull2));
+    virial = addProduct(addProduct(virial, scale, s.bonds[0], pulls[0]), scale, s.bonds[1], pulls[1]);
+    addTensorSum(job->sums, item, kSumVirial, addProduct(virial, scale, s.bonds[2], pulls[2]));
     UNROLL for (int k = 0; k < 3; ++k) {
       if (unit->water || s.squaredLengths[k] == 0) continue;
       addConstraintError(job, item, project ? s.bonds[k] : s.current[k], s.squaredLengths[k]);
     }
   }
   return converged;
+}
+
+DEVICE void passOnSiteForce(float2 weights, float3* f) {
+  f[0] = scaleAdd(1 - weights.x - weights.y, f[3], f[0]);
+  f[1] = scaleAdd(weights.x, f[3], f[1]);
+  f[2] = scaleAdd(weights.y, f[3], f[2]);
+}
+
+DEVICE int4 carriedSite(float2 weights, const int4* x, const Cell* box) {
+  const float3 offset =
+      scaleAdd(weights.x, separation(x[1], x[0], box->toLength), weights.y * separation(x[2], x[0], box->toLength));
+  return placedSite(x[3], x[0], offset, box->toFraction);
 }
 
 /// Per unit.
@@ -103,9 +127,7 @@ ITEM_KERNEL(updateUnits, UPDATE_PARAMETERS, GLOBAL const Unit* RESTRICT units,
   const bool carries = has(&job, kCarriedSites) && unit.triangle && slots[3] >= 0;
   const float2 weights = carries ? siteWeights[unit.siteWeights] : vec2(0, 0);
   if (carries) {
-    f[0] = scaleAdd(1 - weights.x - weights.y, f[3], f[0]);
-    f[1] = scaleAdd(weights.x, f[3], f[1]);
-    f[2] = scaleAdd(weights.y, f[3], f[2]);
+    passOnSiteForce(weights, f);
     slots[3] = -1;
   }
   UNROLL for (int k = 0; k < 4; ++k) {
@@ -136,9 +158,7 @@ ITEM_KERNEL(updateUnits, UPDATE_PARAMETERS, GLOBAL const Unit* RESTRICT units,
     sound = storeAtom(&job, item, slots[k], x[k], velocity, move, &kinetic) && sound;
   }
   if (carries) {
-    const float3 offset =
-        scaleAdd(weights.x, separation(x[1], x[0], box.toLength), weights.y * separation(x[2], x[0], box.toLength));
-    if (task.move) positions[unit.members.w] = placedSite(x[3], x[0], offset, box.toFraction);
+    if (task.move) positions[unit.members.w] = carriedSite(weights, x, &box);
     releaseForce(&job, unit.members.w);
   }
   if (task.sumKinetic) addTensorSum(sums, item, kSumKinetic, kinetic);

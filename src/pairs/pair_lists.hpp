@@ -7,6 +7,9 @@
 #include "pairs/search.kernel.h"
 
 namespace brisk {
+namespace kernels {
+BlockForm<decltype(testCandidates)> testCandidatesBlockForm();
+}
 
 /// The arrays of the lists that pairs/list_layout.h describes.
 struct ListArrays {
@@ -60,7 +63,7 @@ class PairLists {
   static constexpr const char* kFile = "pairs/search.kernel.h";
   BRISK_KERNEL(kFile, clearCounts);
   BRISK_KERNEL(kFile, findCandidates);
-  BRISK_KERNEL(kFile, testCandidates);
+  BRISK_BLOCK_KERNEL(kFile, testCandidates);
   BRISK_KERNEL(kFile, markSpecials);
   BRISK_KERNEL(kFile, countCandidates);
   BRISK_KERNEL(kFile, measureStages);

@@ -120,16 +120,23 @@ DEVICE void applyTorque(Torsion t, float slope, Triple* f) {
 }
 
 /// c + the sum of a_n cos(n phi) + b_n sin(n phi). p: c, the highest n, then a_1, b_1, a_2, b_2 and so on.
-DEVICE float fourierDihedral(GLOBAL const float2* p, Triple r, Triple* f) {
-  const Torsion t = torsionOf(r);
-  float energy = p[0].x, slope = 0, cosine = t.cosine, sine = t.sine;
+DEVICE float fourierSeries(GLOBAL const float2* p, float cosPhi, float sinPhi, float* slope) {
+  float energy = p[0].x, sum = 0, cosine = cosPhi, sine = sinPhi;
   for (int n = 1; n <= (int)p[0].y; ++n) {
     energy = mulAdd(p[n].x, cosine, mulAdd(p[n].y, sine, energy));
-    slope = mulAdd((float)n, mulAdd(p[n].y, cosine, -p[n].x * sine), slope);
-    const float next = mulAdd(cosine, t.cosine, -sine * t.sine);
-    sine = mulAdd(sine, t.cosine, cosine * t.sine);
+    sum = mulAdd((float)n, mulAdd(p[n].y, cosine, -p[n].x * sine), sum);
+    const float next = mulAdd(cosine, cosPhi, -sine * sinPhi);
+    sine = mulAdd(sine, cosPhi, cosine * sinPhi);
     cosine = next;
   }
+  *slope = sum;
+  return energy;
+}
+
+DEVICE float fourierDihedral(GLOBAL const float2* p, Triple r, Triple* f) {
+  const Torsion t = torsionOf(r);
+  float slope = 0;
+  const float energy = fourierSeries(p, t.cosine, t.sine, &slope);
   applyTorque(t, slope, f);
   return energy;
 }

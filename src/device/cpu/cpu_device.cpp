@@ -23,18 +23,20 @@ constexpr std::align_val_t kAlignment{64};
 class CpuKernel final : public LoadedKernel {
  public:
   CpuKernel(const KernelSpec& spec, int threads)
-      : form_(spec.hostForm), leastChunk_(spec.perItem ? 64 : 1), shares_(threads) {}
+      : form_(spec.hostForm), grain_(spec.perItem ? kBlockItems : 1), shares_(spec.inOrder ? 1 : threads) {}
 
   void launch(Queue /*queue*/, int count, std::size_t /*localBytes*/, std::span<const Argument> arguments) override {
     const int threads = static_cast<int>(shares_.size());
-    if (threads == 1 || count <= leastChunk_) {
+    if (threads == 1 || count <= grain_) {
       form_(0, count, arguments.data());
       return PrivateLines::closeAll();
     }
-    const int chunk = std::max(leastChunk_, count / (threads * kChunksPerShare));
-    for (std::int64_t n = 0; n < threads; ++n) {
-      shares_[n].reset(static_cast<int>(count * n / threads), static_cast<int>(count * (n + 1) / threads), chunk);
-    }
+    const std::int64_t grains = (std::int64_t{count} + grain_ - 1) / grain_;
+    const int chunk = grain_ * std::max(1, static_cast<int>(grains / threads / kChunksPerShare));
+    const auto start = [&](int n) {
+      return static_cast<int>(std::min<std::int64_t>(grains * n / threads * grain_, count));
+    };
+    for (int n = 0; n < threads; ++n) shares_[n].reset(start(n), start(n + 1), chunk);
 #pragma omp parallel num_threads(threads)
     {
       const int own = omp_get_thread_num();
@@ -80,7 +82,7 @@ class CpuKernel final : public LoadedKernel {
   };
 
   HostForm form_;
-  int leastChunk_;
+  int grain_;
   std::vector<Share> shares_;
 };
 

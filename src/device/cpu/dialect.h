@@ -8,6 +8,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -50,13 +51,26 @@ struct alignas(16) int4 {
 };
 // NOLINTEND(readability-identifier-naming)
 
-using std::atan2, std::cos, std::exp, std::fabs, std::floor, std::log, std::max, std::min, std::sin, std::sqrt;
+using std::cos, std::exp, std::fabs, std::floor, std::log, std::max, std::min, std::sin, std::sqrt;
 
 DEVICE float mulAdd(float a, float b, float c) { return std::fma(a, b, c); }
 DEVICE float lesser(float a, float b) { return a < b ? a : b; }
 DEVICE float greater(float a, float b) { return a > b ? a : b; }
 DEVICE float inverseRoot(float x) { return 1.0F / std::sqrt(x); }
 DEVICE float reciprocal(float x) { return 1.0F / x; }
+/// Good to 3e-7. Unlike the library's, it can run across lanes.
+DEVICE float atan2(float y, float x) {
+  const float larger = greater(fabs(x), fabs(y)), smaller = lesser(fabs(x), fabs(y));
+  // atan(t) = pi / 4 + atan((t - 1) / (t + 1)) brings the tangent within tan(pi / 8), where the series is short.
+  const bool far = smaller > 0.41421356F * larger;
+  const float t = (far ? smaller - larger : smaller) / greater(far ? smaller + larger : larger, 1e-37F);
+  float series = 0;
+  UNROLL for (int n = 17; n >= 3; n -= 2) series = mulAdd(series, -t * t, 1.0F / static_cast<float>(n));
+  constexpr float kPi = std::numbers::pi_v<float>;
+  const float octant = mulAdd(series * t, -t * t, t) + (far ? kPi / 4 : 0);
+  const float quadrant = fabs(y) > fabs(x) ? kPi / 2 - octant : octant;
+  return std::copysign(x < 0 ? kPi - quadrant : quadrant, y);
+}
 DEVICE int floatBits(float x) { return std::bit_cast<int>(x); }
 DEVICE float bitsFloat(int x) { return std::bit_cast<float>(x); }
 DEVICE int bitCount(uint64 x) { return std::popcount(x); }

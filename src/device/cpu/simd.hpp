@@ -17,6 +17,7 @@ HWY_BEFORE_NAMESPACE();
 namespace brisk::kernels::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
+using kernels::greater, kernels::inverseRoot, kernels::lesser, kernels::mulAdd;
 
 using FloatTag = hn::CappedTag<float, 16>;
 using IntTag = hn::RebindToSigned<FloatTag>;
@@ -73,6 +74,13 @@ DEVICE Mask isBelow(Floats a, Floats b) { return hn::RebindMask(kFloats, asInts(
 /// All lanes if `count` is beyond the width, and none if it is negative.
 DEVICE Mask firstLanes(int count) { return hn::RebindMask(kFloats, hn::Iota(kInts, 0) < splatInt(count)); }
 
+/// A bit for each lane.
+DEVICE uint maskBits(Mask mask) {
+  uchar bytes[8] = {};
+  hn::StoreMaskBits(kFloats, mask, bytes);
+  return bytes[0] | static_cast<uint>(bytes[1]) << 8;
+}
+
 /// Stores the chosen lanes side by side, and returns their number. A whole vector may be overwritten.
 DEVICE int storeChosen(Ints values, Mask chosen, int* to) {
 #if HWY_TARGET == HWY_AVX2
@@ -86,11 +94,10 @@ DEVICE int storeChosen(Ints values, Mask chosen, int* to) {
     }
     return lanes;
   }();
-  uchar bits[8] = {};
-  hn::StoreMaskBits(kFloats, chosen, bits);
-  const Ints lanes = hn::PromoteTo(kInts, hn::LoadU(hn::Rebind<uchar, IntTag>(), kSetLanes[bits[0]].data()));
+  const uint bits = maskBits(chosen);
+  const Ints lanes = hn::PromoteTo(kInts, hn::LoadU(hn::Rebind<uchar, IntTag>(), kSetLanes[bits].data()));
   hn::StoreU(hn::TableLookupLanes(values, hn::IndicesFromVec(kInts, lanes)), kInts, to);
-  return static_cast<int>(hwy::PopCount(bits[0]));
+  return static_cast<int>(hwy::PopCount(bits));
 #else
   hn::StoreU(hn::Compress(values, hn::RebindMask(kInts, chosen)), kInts, to);
   return static_cast<int>(hn::CountTrue(kFloats, chosen));
