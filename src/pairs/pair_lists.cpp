@@ -80,9 +80,11 @@ void PairLists::plan(double outerRadius, double innerRadius) {
 bool PairLists::grow(std::span<const int> status) {
   kernels::ListShape& shape = arrays_.shape;
   bool grown = false;
+  // Without local memory to fit in, spare room costs far less than steps that are redone.
+  const double spare = device_.info().runsGroups ? 1 : 1.15;
   const auto fit = [&](int& capacity, int needed, double slack, int multiple) {
     if (needed <= capacity) return;
-    capacity = roundUp(needed * slack, multiple);
+    capacity = roundUp(needed * slack * spare, multiple);
     grown = true;
   };
   fit(shape.candidates, status[kernels::kNeededCandidates], 1.25, 4);
