@@ -1,8 +1,9 @@
 // The host forms of mesh/transfer.kernel.h, for one group of slots at a time. A thread works on its own copies of the
-// planes of constant y that it touches, as its groups are mostly of one range of y. They have room past the ends of x
-// and z, so that an atom's points in a plane are `order` unbroken runs, each of which takes a vector or two.
+// planes of constant y that it touches, as its groups are mostly of one range of y. A copy has rows past the end of x,
+// and holds each row as overlapping runs along z, one of which has all of an atom's points in whole, aligned vectors.
 #include <cstring>
 #include <limits>
+#include <vector>
 
 #include "device/cpu/private_lines.hpp"
 #include "mesh/transfer.kernel.h"
@@ -19,54 +20,77 @@ namespace {
 
 /// In place of an order that is a compile-time constant.
 constexpr int kAnyOrder = 0;
-/// The most points that the vectors of one run cover.
-constexpr int kLongestRun = 16;
-static_assert(kMostOrder <= kLongestRun);
+
+constexpr int runLength(int order) { return order == kAnyOrder || order > 6 || order < 4 ? 16 : 8; }
+/// From the start of one run to that of the next.
+constexpr int runStep(int order) { return order == 6 ? 2 : 4; }
+static_assert(kMostOrder + runStep(kMostOrder) - 1 <= runLength(kMostOrder));
 
 struct PlaneShape {
   explicit PlaneShape(const MeshShape& mesh)
-      : rows(mesh.x + mesh.order - 1), stride((mesh.z + (mesh.order <= 8 ? 8 : kLongestRun) + 6) & -8) {}
-  [[nodiscard]] std::ptrdiff_t points() const { return std::ptrdiff_t{rows} * stride; }
-  [[nodiscard]] std::size_t bytes() const { return sizeof(float) * points(); }
+      : length(runLength(mesh.order)),
+        step(runStep(mesh.order)),
+        runs((mesh.z + step - 1) / step),
+        rows(mesh.x + mesh.order - 1),
+        stride(runs * length),
+        points(rows * stride) {}
+  [[nodiscard]] std::size_t bytes() const { return sizeof(float) * points; }
+  /// The points that a row's runs cover.
+  [[nodiscard]] int depth() const { return (runs - 1) * step + length; }
 
-  int rows, stride;
+  int length, step, runs, rows;
+  std::ptrdiff_t stride, points;
 };
 
-/// Calls visit(offset in the plane, offset in the mesh, count) for runs that cover the plane's points.
-template <class Visit>
-DEVICE void forEachRun(const MeshShape& mesh, int y, Visit visit) {
+DEVICE std::ptrdiff_t meshRow(const MeshShape& mesh, int x, int y) {
+  return (std::ptrdiff_t{wrapIndex(x, mesh.x)} * mesh.y + y) * mesh.z;
+}
+
+void mergeCharges(const MeshShape mesh, int y, uint* plane, uint* charges) {
   const PlaneShape shape(mesh);
-  const int depth = mesh.z + mesh.order - 1;
-  for (int x = 0; x < shape.rows; ++x) {
-    const int row = (wrapIndex(x, mesh.x) * mesh.y + y) * mesh.z;
-    for (int z = 0; z < depth; z += mesh.z) visit(x * shape.stride + z, row, min(mesh.z, depth - z));
+  std::vector<uint> sums(shape.depth());
+  uint* RESTRICT const row = sums.data();
+  for (int x = 0; x < shape.rows; ++x, plane += shape.stride) {
+    uint any = 0;
+    for (int k = 0; k < shape.stride; ++k) any |= plane[k];
+    if (any == 0) continue;
+    std::ranges::fill(sums, 0);
+    for (int part = 0; part < shape.length; part += 4) {
+      for (int run = 0; run < shape.runs; ++run) {
+        for (int k = 0; k < 4; ++k) row[run * shape.step + part + k] += plane[run * shape.length + part + k];
+      }
+    }
+    std::fill_n(plane, shape.stride, 0);
+    uint* const to = charges + meshRow(mesh, x, y);
+    for (int first = 0; first < shape.depth(); first += mesh.z) {
+      for (int z = 0; z < min(mesh.z, shape.depth() - first); ++z) to[z] += row[first + z];
+    }
   }
 }
 
-void mergeCharges(const MeshShape& mesh, int y, uint* RESTRICT plane, uint* RESTRICT charges) {
-  forEachRun(mesh, y, [&](int from, int to, int count) HWY_ATTR {
-    uint any = 0;
-    for (int z = 0; z < count; ++z) any |= plane[from + z];
-    if (any == 0) return;
-    for (int z = 0; z < count; ++z) charges[to + z] += plane[from + z];
-  });
-  std::memset(plane, 0, PlaneShape(mesh).bytes());
-}
-
-HWY_NOINLINE void copyPotential(const MeshShape& mesh, int y, const float* potential, float* plane) {
-  // Points past a run have no weight, but must be finite.
-  std::memset(plane, 0, PlaneShape(mesh).bytes());
-  forEachRun(mesh, y, [&](int to, int from, int count) HWY_ATTR { std::copy_n(potential + from, count, plane + to); });
+HWY_NOINLINE void copyPotential(const MeshShape mesh, int y, const float* potential, float* plane) {
+  const PlaneShape shape(mesh);
+  std::vector<float> row(shape.depth());
+  for (int x = 0; x < shape.rows; ++x) {
+    for (int first = 0; first < shape.depth(); first += mesh.z) {
+      std::copy_n(potential + meshRow(mesh, x, y), min(mesh.z, shape.depth() - first), &row[first]);
+    }
+    for (int run = 0; run < shape.runs; ++run) {
+      for (int k = 0; k < shape.length; k += 8, plane += 8)
+        std::memcpy(plane, &row[run * shape.step + k], 8 * sizeof(float));
+    }
+  }
 }
 
 /// The splines of a group's atoms.
 template <int Order, bool Slopes>
 struct Splines {
   static constexpr int kCapacity = Order == kAnyOrder ? kMostOrder : Order;
-  using RunTag = hn::CappedTag<float, kCapacity <= 4 ? 4 : 8>;
+  using RunTag = hn::CappedTag<float, 8>;
   static constexpr int kRunLanes = hn::MaxLanes(RunTag());
-  static constexpr int kRunVectors = (kCapacity + kRunLanes - 1) / kRunLanes;
-  static constexpr int kRun = (kRunVectors * kRunLanes + 3) & -4;
+  static constexpr int kRun = runLength(Order), kStep = runStep(Order);
+  /// Each atom's values along z, padded with zeros, after a run of zeros.
+  using Runs = float4[kGroupSize + 1][kRun / 4];
 
   DEVICE Splines(const MeshShape& mesh, const int4* RESTRICT positions)
       : order(Order == kAnyOrder ? mesh.order : Order) {
@@ -96,12 +120,13 @@ struct Splines {
   }
 
   /// Transposes, and pads with zeros.
-  DEVICE static void makeRuns(const float (&byPoint)[kCapacity][kGroupSize], float4 (&runs)[kGroupSize][kRun / 4]) {
+  DEVICE static void makeRuns(const float (&byPoint)[kCapacity][kGroupSize], Runs& runs) {
+    std::ranges::fill(runs[0], float4{});
     for (int first = 0; first < kGroupSize; first += kWidth) {
       const auto at = [&](int k) HWY_ATTR { return k < kCapacity ? hn::Load(kFloats, byPoint[k] + first) : splat(0); };
       UNROLL for (int k = 0; k < kRun; k += 4) {
         storeRecords({at(k), at(k + 1), at(k + 2), at(k + 3)},
-                     [&](int lane) HWY_ATTR { return &runs[first + lane][k / 4]; });
+                     [&](int lane) HWY_ATTR { return &runs[first + lane + 1][k / 4]; });
       }
     }
   }
@@ -124,15 +149,21 @@ struct Splines {
     }
   }
 
-  [[nodiscard]] DEVICE static auto part(const float4* run, int n) {
-    return hn::Load(RunTag(), reinterpret_cast<const float*>(run) + n * kRunLanes);
+  /// Vector n of an atom's values, moved to their place in the plane's run. The zeros before them fill the gap.
+  [[nodiscard]] DEVICE auto part(const Runs& runs, int atom, int n) const {
+    const int shift = points[2][atom] & (kStep - 1);
+    return hn::LoadU(RunTag(), reinterpret_cast<const float*>(runs) + (atom + 1) * kRun + n * kRunLanes - shift);
+  }
+  /// Where that vector starts in a plane, for the atom's first x.
+  [[nodiscard]] DEVICE std::ptrdiff_t corner(int atom, int n, std::ptrdiff_t stride) const {
+    return points[0][atom] * stride + (points[2][atom] & -kStep) * (kRun / kStep) + n * kRunLanes;
   }
   [[nodiscard]] DEVICE int extent() const { return Order == kAnyOrder ? order : Order; }
 
   HWY_ALIGN float weights[3][kCapacity][kGroupSize];
   HWY_ALIGN float slopes[3][kCapacity][kGroupSize];
-  HWY_ALIGN float4 runWeights[kGroupSize][kRun / 4];  ///< Along z.
-  HWY_ALIGN float4 runSlopes[kGroupSize][kRun / 4];
+  HWY_ALIGN Runs runWeights;
+  HWY_ALIGN Runs runSlopes;
   HWY_ALIGN float charges[kGroupSize];
   HWY_ALIGN int points[3][kGroupSize];
   int order;
@@ -143,7 +174,7 @@ void spreadGroup(const MeshShape mesh, const int4* positions, PrivateLines& plan
   using GroupSplines = Splines<Order, false>;
   const GroupSplines s(mesh, positions);
   int* const values = planes.data<int>();
-  const std::ptrdiff_t planeStride = PlaneShape(mesh).points();
+  const std::ptrdiff_t planeStride = PlaneShape(mesh).points;
   s.markPlanes(mesh, planes, [](int /*y*/) {});
   const typename GroupSplines::RunTag tag;
   const hn::RebindToSigned<decltype(tag)> ints;
@@ -151,16 +182,16 @@ void spreadGroup(const MeshShape mesh, const int4* positions, PrivateLines& plan
   const int order = s.extent();
   for (int atom = 0; atom < kGroupSize; ++atom) {
     if (s.charges[atom] == 0) continue;
-    for (int n = 0; n * s.kRunLanes < order; ++n) {
-      const auto run = s.part(s.runWeights[atom], n) * hn::Set(tag, s.charges[atom] * mesh.chargeUnits);
+    for (int n = 0; n < s.kRun / s.kRunLanes; ++n) {
+      const auto run = s.part(s.runWeights, atom, n) * hn::Set(tag, s.charges[atom] * mesh.chargeUnits);
       hn::Vec<decltype(tag)> shares[s.kCapacity];
       for (int x = 0; x < order; ++x) shares[x] = run * hn::Set(tag, s.weights[0][x][atom]);
-      const std::ptrdiff_t corner = s.points[0][atom] * stride + s.points[2][atom] + n * s.kRunLanes;
+      const std::ptrdiff_t corner = s.corner(atom, n, stride);
       for (int y = 0, plane = s.points[1][atom]; y < order; ++y, plane = plane + 1 < mesh.y ? plane + 1 : 0) {
         int* to = values + plane * planeStride + corner;
         const auto weight = hn::Set(tag, s.weights[1][y][atom]);
         for (int x = 0; x < order; ++x, to += stride) {
-          hn::StoreU(hn::LoadU(ints, to) + nearestInts(shares[x] * weight), ints, to);
+          hn::Store(hn::Load(ints, to) + nearestInts(shares[x] * weight), ints, to);
         }
       }
     }
@@ -174,7 +205,7 @@ void gatherGroup(const MeshShape mesh, const int4* positions, const float* poten
   using GroupSplines = Splines<Order, true>;
   const GroupSplines s(mesh, positions);
   float* const copy = planes.data<float>();
-  const std::ptrdiff_t planeStride = PlaneShape(mesh).points();
+  const std::ptrdiff_t planeStride = PlaneShape(mesh).points;
   s.markPlanes(mesh, planes, [&](int y) HWY_ATTR { copyPotential(mesh, y, potential, copy + y * planeStride); });
   const typename GroupSplines::RunTag tag;
   using Run = hn::Vec<decltype(tag)>;
@@ -184,16 +215,16 @@ void gatherGroup(const MeshShape mesh, const int4* positions, const float* poten
     gradients[atom] = {};
     if (s.charges[atom] == 0) continue;
     Run alongX = hn::Zero(tag), alongY = alongX, alongZ = alongX;
-    for (int n = 0; n * s.kRunLanes < order; ++n) {
+    for (int n = 0; n < s.kRun / s.kRunLanes; ++n) {
       // Summed over y, with its weights and with its slopes.
       Run values[s.kCapacity], slopes[s.kCapacity];
       for (int x = 0; x < order; ++x) values[x] = slopes[x] = hn::Zero(tag);
-      const std::ptrdiff_t corner = s.points[0][atom] * stride + s.points[2][atom] + n * s.kRunLanes;
+      const std::ptrdiff_t corner = s.corner(atom, n, stride);
       for (int y = 0, plane = s.points[1][atom]; y < order; ++y, plane = plane + 1 < mesh.y ? plane + 1 : 0) {
         const float* from = copy + plane * planeStride + corner;
         const Run weight = hn::Set(tag, s.weights[1][y][atom]), slope = hn::Set(tag, s.slopes[1][y][atom]);
         for (int x = 0; x < order; ++x, from += stride) {
-          const Run run = hn::LoadU(tag, from);
+          const Run run = hn::Load(tag, from);
           values[x] = hn::MulAdd(run, weight, values[x]);
           slopes[x] = hn::MulAdd(run, slope, slopes[x]);
         }
@@ -205,9 +236,9 @@ void gatherGroup(const MeshShape mesh, const int4* positions, const float* poten
         byY = hn::MulAdd(slopes[x], weight, byY);
         plain = hn::MulAdd(values[x], weight, plain);
       }
-      alongX = hn::MulAdd(byX, s.part(s.runWeights[atom], n), alongX);
-      alongY = hn::MulAdd(byY, s.part(s.runWeights[atom], n), alongY);
-      alongZ = hn::MulAdd(plain, s.part(s.runSlopes[atom], n), alongZ);
+      alongX = hn::MulAdd(byX, s.part(s.runWeights, atom, n), alongX);
+      alongY = hn::MulAdd(byY, s.part(s.runWeights, atom, n), alongY);
+      alongZ = hn::MulAdd(plain, s.part(s.runSlopes, atom, n), alongZ);
     }
     gradients[atom] = laneSums(tag, alongX, alongY, alongZ);
   }

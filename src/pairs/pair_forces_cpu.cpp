@@ -1,6 +1,7 @@
 // The host form of pairs/pair_forces.kernel.h. Each lane brings one neighbour, against all of a cluster's atoms.
 // Registers cannot hold both the formulas and the sums, so a stretch of a row is taken in passes: load the neighbours,
 // find each pair's force over r, and add up the force vectors. Sums within a row are floats in a fixed order.
+#include <utility>
 #include <vector>
 
 #include "pairs/pair_forces.kernel.h"
@@ -10,6 +11,7 @@
 #include <hwy/foreach_target.h>
 
 #include "pairs/pair_scalars_cpu.hpp"
+#include "pairs/prune_cpu.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace brisk::kernels::HWY_NAMESPACE {
@@ -17,7 +19,11 @@ namespace {
 
 HWY_NOINLINE void loadNeighbours(const Frame frame, const uint* entries, int count, Cluster& cluster) {
   Batch* batch = cluster.batches;
-  for (int first = 0; first < count; first += kWidth) batch++->others = frame.atoms(entries + first);
+  for (int first = 0; first < count; first += kWidth) {
+    // The list streams from memory in bursts, which the processor does not foresee.
+    __builtin_prefetch(entries + first + 2 * kStretch * kWidth);
+    batch++->others = frame.atoms(entries + first);
+  }
   Records& last = batch[-1].others;
   const Mask real = firstLanes((count - 1) % kWidth + 1);
   last.x = hn::IfThenElse(real, last.x, splat(-kFar));
@@ -118,6 +124,8 @@ class TileForces {
       count += types[i] != 0;
     }
     for (int i = 0; i < count; i += 2) {
+      const int both = types[i] * typeCount + types[i + 1];
+      if (std::exchange(tabulated_[i / 2], both) == both) continue;
       const float2 *a = table_ + types[i] * typeCount, *b = table_ + types[i + 1] * typeCount;
       for (int type = 0; type < typeCount; ++type) {
         cluster_.parameters[type * kTypeStride + i / 2] = {a[type].x, a[type].y, b[type].x, b[type].y};
@@ -154,17 +162,20 @@ class TileForces {
   void finishCluster(int firstSlot) {
     // A force that is too large for a neighbour's sum is also in its lane of these.
     Floats magnitude = splat(0);
+    float4 totals[kClusterSize];
     for (int i = 0; i < kClusterSize; ++i) {
       const Floats* const sums = cluster_.forces[i];
       magnitude += hn::Abs(sums[0]) + hn::Abs(sums[1]) + hn::Abs(sums[2]);
-      addUnits(firstSlot + i, laneSums(kFloats, sums[0], sums[1], sums[2]));
+      totals[i] = withW(laneSums(kFloats, sums[0], sums[1], sums[2]), 0);
       if (task_.measure) addVirial(cluster_.atoms[i], sums);
     }
     checkForceUnits(bitsFloat(hn::GetLane(hn::MaxOfLanes(kInts, asInts(hn::Abs(magnitude))))), status_);
+    for (int i = 0; i < kClusterSize; ++i) addUnits(firstSlot + i, xyz(totals[i]));
   }
 
   DEVICE void addUnits(int slot, float3 units) {
-    addForce(forces_, task_.forceLayout, slot, (1 / FORCE_UNITS) * units, status_);
+    if (task_.forceLayout.wide) return addForce(forces_, task_.forceLayout, slot, (1 / FORCE_UNITS) * units, status_);
+    own_.add(slot, roundToInt(units.x), roundToInt(units.y), roundToInt(units.z));
   }
 
   /// Every image has its own place, so the virial is a single sum.
@@ -184,6 +195,7 @@ class TileForces {
   PrivateForces own_;
   Cluster cluster_;
   Floats virial_[6];
+  int tabulated_[kTypeStride] = {};  // The pair of types that each record of the parameters is for.
 };
 
 }  // namespace
@@ -201,9 +213,9 @@ void tileForces(int group, const PairModel& model, const PairTask& task, const C
                        kWordsPerEntry * shape.row);
   if (task.prune) {
     thread_local Pruner pruner;
-    pruner.load(frame, tiles[group], stage, types, task.typeCount, shape.innerRadius);
+    pruner.load(frame, tiles[group], stage, exclusionBits + int64{group} * shape.specials, types, shape.innerRadius);
     const int atoms = frame.origin.w, ownEnd = group % shape.tilesPerGroup == 0 ? atoms : 0;
-    const std::size_t words = pruner.write(exclusionBits + int64{group} * shape.specials, atoms, ownEnd, room);
+    const std::size_t words = pruner.write(atoms, ownEnd, room);
     if (words > room.size()) atomicMaxInt(status + kNeededRow, static_cast<int>(words / kWordsPerEntry + 1));
   }
   TileForces tile(model, task, frame, types, table, forces, status);

@@ -81,8 +81,8 @@ DEVICE uint maskBits(Mask mask) {
   return bytes[0] | static_cast<uint>(bytes[1]) << 8;
 }
 
-/// Stores the chosen lanes side by side, and returns their number. A whole vector may be overwritten.
-DEVICE int storeChosen(Ints values, Mask chosen, int* to) {
+/// Stores the lanes whose bits are set side by side, and returns their number. A whole vector may be overwritten.
+DEVICE int storeChosen(Ints values, uint bits, uint* to) {
 #if HWY_TARGET == HWY_AVX2
   // Highway's own would copy its table at every call. For each mask, this has the numbers of the lanes that are set.
   static constexpr auto kSetLanes = [] {
@@ -94,14 +94,14 @@ DEVICE int storeChosen(Ints values, Mask chosen, int* to) {
     }
     return lanes;
   }();
-  const uint bits = maskBits(chosen);
   const Ints lanes = hn::PromoteTo(kInts, hn::LoadU(hn::Rebind<uchar, IntTag>(), kSetLanes[bits].data()));
-  hn::StoreU(hn::TableLookupLanes(values, hn::IndicesFromVec(kInts, lanes)), kInts, to);
-  return static_cast<int>(hwy::PopCount(bits));
+  const Ints chosen = hn::TableLookupLanes(values, hn::IndicesFromVec(kInts, lanes));
 #else
-  hn::StoreU(hn::Compress(values, hn::RebindMask(kInts, chosen)), kInts, to);
-  return static_cast<int>(hn::CountTrue(kFloats, chosen));
+  const uchar bytes[8] = {static_cast<uchar>(bits), static_cast<uchar>(bits >> 8)};
+  const Ints chosen = hn::Compress(values, hn::LoadMaskBits(kInts, bytes));
 #endif
+  hn::StoreU(chosen, kInts, reinterpret_cast<int*>(to));
+  return static_cast<int>(hwy::PopCount(bits));
 }
 
 /// N vectors that go through a formula together, so that their chains of dependent operations overlap.
