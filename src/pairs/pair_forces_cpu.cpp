@@ -17,12 +17,24 @@ HWY_BEFORE_NAMESPACE();
 namespace brisk::kernels::HWY_NAMESPACE {
 namespace {
 
+template <class Record>
+DEVICE Record* atOffset(Record* records, uint bytes) {
+  using Byte = std::conditional_t<std::is_const_v<Record>, const char, char>;
+  return reinterpret_cast<Record*>(reinterpret_cast<Byte*>(records) + bytes);
+}
+
 HWY_NOINLINE void loadNeighbours(const Frame frame, const uint* entries, int count, Cluster& cluster) {
   Batch* batch = cluster.batches;
-  for (int first = 0; first < count; first += kWidth) {
+  for (int first = 0; first < count; first += kWidth, ++batch) {
+    const Ints slots = hn::And(hn::LoadU(kInts, reinterpret_cast<const int*>(entries + first)), splatInt(kSlotMask));
+    hn::Store(hn::ShiftLeft<std::countr_zero(sizeof(int4))>(slots), kInts, reinterpret_cast<int*>(batch->offsets));
+  }
+  batch = cluster.batches;
+  for (int first = 0; first < count; first += kWidth, ++batch) {
     // The list streams from memory in bursts, which the processor does not foresee.
     __builtin_prefetch(entries + first + 2 * kStretch * kWidth);
-    batch++->others = frame.atoms(entries + first);
+    batch->others = frame.atoms(entries + first,
+                                [&](int lane) HWY_ATTR { return atOffset(frame.positions, batch->offsets[lane]); });
   }
   Records& last = batch[-1].others;
   const Mask real = firstLanes((count - 1) % kWidth + 1);
@@ -61,11 +73,10 @@ HWY_NOINLINE void sumForces(int batches, Cluster& cluster) {
   if constexpr (First + kAtOnce < kClusterSize) sumForces<First + kAtOnce>(batches, cluster);
 }
 
-HWY_NOINLINE void storeNeighbours(const uint* entries, int batches, const Cluster& cluster, int4* sums) {
+HWY_NOINLINE void storeNeighbours(int batches, const Cluster& cluster, int4* sums) {
   for (const Batch& batch : std::span(cluster.batches, batches)) {
     addToRecords(nearestInts(batch.forces[0]), nearestInts(batch.forces[1]), nearestInts(batch.forces[2]),
-                 [&](int lane) HWY_ATTR { return sums + (entries[lane] & kSlotMask); });
-    entries += kWidth;
+                 [&](int lane) HWY_ATTR { return atOffset(sums, batch.offsets[lane]); });
   }
 }
 
@@ -138,7 +149,6 @@ class TileForces {
   void runStretch(RowHeader row, int first, const uint* masks, const uint* entries) {
     const auto batchesTo = [&](int end) { return clampInt((end - first + kWidth - 1) / kWidth, 0, kStretch); };
     const Stretch stretch{
-        entries,
         masks + min(first, row.maskedEnd),
         types_,
         row.commonEnd - first,
@@ -150,7 +160,7 @@ class TileForces {
     if (task_.measure) {
       for (const Batch& batch : std::span(cluster_.batches, batches)) addVirial(batch.others, batch.forces);
     }
-    if (!task_.forceLayout.wide) return storeNeighbours(entries, batches, cluster_, own_.sums());
+    if (!task_.forceLayout.wide) return storeNeighbours(batches, cluster_, own_.sums());
     for (const Batch& batch : std::span(cluster_.batches, batches)) {
       float4 units[kWidth];
       storeRecords({batch.forces[0], batch.forces[1], batch.forces[2], splat(0)},

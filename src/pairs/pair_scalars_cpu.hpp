@@ -25,10 +25,11 @@ struct Batch {
   Records others;  ///< Position from the group's origin, and charge.
   Floats scalars[kClusterSize];
   Floats forces[3];
+  uint offsets[kWidth];  ///< Of the slots, in bytes, in an array of records.
 };
 
 /// As many batches as stay in the first-level cache between the passes.
-inline constexpr int kStretch = 128 / kWidth;
+inline constexpr int kStretch = 256 / kWidth;
 /// Of Cluster::parameters.
 inline constexpr int kTypeStride = kClusterSize / 2;
 
@@ -49,7 +50,7 @@ enum class Section : std::uint8_t { kMasked, kMixed, kCommon, kCoulomb };
 
 /// The part of a row that the cluster's batches hold.
 struct Stretch {
-  const uint *entries, *masks;
+  const uint* masks;
   const ushort* types;  ///< By slot.
   int lennardJonesEntries;
   int ends[4];  ///< Of the sections, in batches.
@@ -84,7 +85,7 @@ class Scalars {
       reach_ = hn::IfThenElseZero(firstLanes(stretch.lennardJonesEntries - first), reach_);
     } else if (Kind != Section::kCoulomb) {
       UNROLL for (int lane = 0; lane < kWidth; ++lane) {
-        parameters_[lane] = cluster.parameters + stretch.types[stretch.entries[first + lane] & kSlotMask] * kTypeStride;
+        parameters_[lane] = cluster.parameters + stretch.types[batch_.offsets[lane] / sizeof(int4)] * kTypeStride;
       }
     }
   }
@@ -188,7 +189,11 @@ template <Section Kind, int Degree, bool Measure>
 HWY_NOINLINE void runSection(const PairModel& model, const Stretch& stretch, Cluster& cluster) {
   constexpr int kIndex = static_cast<int>(Kind);
   const int begin = kIndex == 0 ? 0 : stretch.ends[max(kIndex - 1, 0)], end = stretch.ends[kIndex];
-  for (int index = begin; index < end; ++index) Scalars<Kind, Degree, Measure>(model, stretch, index, cluster).fill();
+  for (int index = begin; index < end; ++index) {
+    // Keeps the compiler from copying the cluster's atoms to the stack before the loop.
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    Scalars<Kind, Degree, Measure>(model, stretch, index, cluster).fill();
+  }
 }
 
 template <int Degree, bool Measure>

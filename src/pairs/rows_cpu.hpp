@@ -44,9 +44,14 @@ DEVICE int wholeVectors(int count) { return (count + kWidth - 1) & -kWidth; }
 struct Frame {
   /// stagedPosition and the charge, for a vector of entries.
   DEVICE Records atoms(const uint* entries) const {
+    return atoms(entries, [&](int lane) HWY_ATTR { return positions + (entries[lane] & kSlotMask); });
+  }
+
+  template <class Place>
+  DEVICE Records atoms(const uint* entries, Place place) const {
     const Ints entry = hn::LoadU(kInts, reinterpret_cast<const int*>(entries));
     const Ints top = splatInt(static_cast<int>(3U << kFractionBits));
-    const Records p = loadRecords([&](int lane) HWY_ATTR { return positions + (entries[lane] & kSlotMask); });
+    const Records p = loadRecords(place);
     const Floats x = hn::ConvertTo(kFloats, asInts(p.x) - splatInt(origin.x) + hn::And(entry, top));
     const Floats y = hn::ConvertTo(kFloats, asInts(p.y) - splatInt(origin.y) + hn::And(hn::ShiftLeft<2>(entry), top));
     const Floats z = hn::ConvertTo(kFloats, asInts(p.z) - splatInt(origin.z) + hn::And(hn::ShiftLeft<4>(entry), top));
