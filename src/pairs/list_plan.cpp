@@ -23,7 +23,7 @@ struct Costs {
   double search;        ///< The latency of the launches of one search.
 };
 constexpr Costs kGpuCosts{0, 1.4, 4, 1e7};
-constexpr Costs kCpuCosts{0.3, 1.5, 8, 0};
+constexpr Costs kCpuCosts{0, 1.15, 4.2, 0};
 
 /// Half of the atoms within a radius of a cube that holds `count` of them.
 double halfShell(int count, double radius, double density) {

@@ -1,5 +1,7 @@
 // What a run promises besides its physics: the same bits, recovery from too little room, and clear failures.
 
+#include <hwy/targets.h>
+
 #include "engine/dynamics.hpp"
 #include "engine/fixture.hpp"
 #include "engine/support.hpp"
@@ -65,6 +67,23 @@ TEST(CpuRuns, ThreadCountChangesNoBit) {
   };
   const Trajectory alone = runOn(1);
   for (const int threads : {2, 5}) expectSameEnd(alone, runOn(threads));
+}
+
+// The other tests run the processor's best instruction set only.
+TEST(CpuRuns, EveryInstructionSetGivesTheSameForces) {
+  System system = busySystem(300, 3);
+  system.parameters.stepCount = 4;
+  system.parameters.output = {.energyCalculation = 1000, .forces = 1};
+  const auto lastStep = [&](std::int64_t target) {
+    hwy::SetSupportedTargetsForTest(target);
+    const Trajectory found = simulate(*openDevice({.backend = "cpu", .threads = 2}), system);
+    hwy::SetSupportedTargetsForTest(0);
+    return resultOf(found.frames.back().forces, found.energies.back());
+  };
+  const reference::Result best = lastStep(0);
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    EXPECT_TRUE(within(deviation(lastStep(target), best), kRounding)) << hwy::TargetName(target);
+  }
 }
 
 TEST_P(Runs, OutputAndTheCutIntoCallsChangeNoBit) {

@@ -1,0 +1,142 @@
+#include "device/cpu/cpu_transform.hpp"
+
+#include <fftw3.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <mutex>
+#include <new>
+
+namespace brisk {
+namespace {
+
+std::mutex& planner() {
+  static std::mutex mutex;
+  return mutex;
+}
+
+struct Release {
+  void operator()(fftwf_plan plan) const {
+    const std::scoped_lock lock(planner());
+    fftwf_destroy_plan(plan);
+  }
+  void operator()(fftwf_complex* memory) const { fftwf_free(memory); }
+};
+
+/// FFTW uses SIMD only if it knows how the arrays are aligned, so there is a plan for each alignment that one of
+/// `count` planes or rows has.
+class Plans {
+ public:
+  template <class Number, class Make>
+  Plans(Number* first, std::ptrdiff_t stride, int count, Make make) {
+    for (Number* array = first; array < first + std::min<int>(count, plans_.size()) * stride; array += stride) {
+      if (at(array) != nullptr) continue;
+      const std::scoped_lock lock(planner());
+      plans_.at(placeOf(array)).reset(make(array));
+    }
+  }
+
+  [[nodiscard]] fftwf_plan at(void* array) const { return plans_.at(placeOf(array)).get(); }
+
+ private:
+  static std::size_t placeOf(void* array) { return fftwf_alignment_of(static_cast<float*>(array)) / sizeof(float); }
+
+  // Room for an alignment of 64 bytes, which some builds of FFTW ask for.
+  std::array<std::unique_ptr<fftwf_plan_s, Release>, 16> plans_;
+};
+
+/// Transforms planes of constant x through a thread's own plane, as FFTW is faster out of place, then lines along x.
+class CpuTransform final : public Transform {
+ public:
+  CpuTransform(std::array<int, 3> size, float* real, fftwf_complex* spectrum, int threads)
+      : size_(size),
+        half_(size[2] / 2 + 1),
+        realPlane_(size[1] * size[2]),
+        plane_(size[1] * half_),
+        scratchStride_((plane_ + 7) & -8),
+        real_(real),
+        spectrum_(spectrum),
+        threads_(threads),
+        scratch_(fftwf_alloc_complex(scratchStride_ * threads)) {
+    if (!scratch_) throw std::bad_alloc();
+  }
+
+  void forward() override {
+#pragma omp parallel num_threads(threads_)
+    {
+      fftwf_complex* const scratch = scratch_.get() + omp_get_thread_num() * scratchStride_;
+#pragma omp for
+      for (int x = 0; x < size_[0]; ++x) {
+        float* const from = real_ + x * realPlane_;
+        fftwf_complex* const to = spectrum_ + x * plane_;
+        fftwf_execute_dft_r2c(forwardZ_.at(from), from, scratch);
+        fftwf_execute_dft(forwardY_.at(to), scratch, to);
+      }
+#pragma omp for nowait
+      for (int y = 0; y < size_[1]; ++y) transformLines(forwardX_, y);
+    }
+  }
+
+  void inverse() override {
+#pragma omp parallel num_threads(threads_)
+    {
+      fftwf_complex* const scratch = scratch_.get() + omp_get_thread_num() * scratchStride_;
+#pragma omp for
+      for (int y = 0; y < size_[1]; ++y) transformLines(inverseX_, y);
+#pragma omp for nowait
+      for (int x = 0; x < size_[0]; ++x) {
+        fftwf_complex* const from = spectrum_ + x * plane_;
+        float* const to = real_ + x * realPlane_;
+        fftwf_execute_dft(inverseY_.at(from), from, scratch);
+        fftwf_execute_dft_c2r(inverseZ_.at(to), scratch, to);
+      }
+    }
+  }
+
+ private:
+  void transformLines(const Plans& plans, std::ptrdiff_t y) const {
+    fftwf_complex* const row = spectrum_ + y * half_;
+    fftwf_execute_dft(plans.at(row), row, row);
+  }
+
+  /// Along x or y, for all z.
+  fftwf_plan planLines(int axis, fftwf_complex* from, fftwf_complex* to, int sign) const {
+    const int stride = axis == 0 ? static_cast<int>(plane_) : half_;
+    return fftwf_plan_many_dft(1, &size_.at(axis), half_, from, nullptr, stride, 1, to, nullptr, stride, 1, sign,
+                               FFTW_ESTIMATE);
+  }
+
+  std::array<int, 3> size_;
+  int half_;
+  std::ptrdiff_t realPlane_, plane_, scratchStride_;
+  float* real_;
+  fftwf_complex* spectrum_;
+  int threads_;
+  std::unique_ptr<fftwf_complex, Release> scratch_;
+
+  Plans forwardZ_{real_, realPlane_, size_[0], [this](float* from) {
+                    return fftwf_plan_many_dft_r2c(1, &size_[2], size_[1], from, nullptr, 1, size_[2], scratch_.get(),
+                                                   nullptr, 1, half_, FFTW_ESTIMATE);
+                  }};
+  Plans inverseZ_{real_, realPlane_, size_[0], [this](float* to) {
+                    return fftwf_plan_many_dft_c2r(1, &size_[2], size_[1], scratch_.get(), nullptr, 1, half_, to,
+                                                   nullptr, 1, size_[2], FFTW_ESTIMATE);
+                  }};
+  Plans forwardY_{spectrum_, plane_, size_[0],
+                  [this](fftwf_complex* to) { return planLines(1, scratch_.get(), to, FFTW_FORWARD); }};
+  Plans inverseY_{spectrum_, plane_, size_[0],
+                  [this](fftwf_complex* from) { return planLines(1, from, scratch_.get(), FFTW_BACKWARD); }};
+  Plans forwardX_{spectrum_, half_, size_[1],
+                  [this](fftwf_complex* row) { return planLines(0, row, row, FFTW_FORWARD); }};
+  Plans inverseX_{spectrum_, half_, size_[1],
+                  [this](fftwf_complex* row) { return planLines(0, row, row, FFTW_BACKWARD); }};
+};
+
+}  // namespace
+
+std::unique_ptr<Transform> planCpuTransform(std::array<int, 3> size, void* real, void* spectrum, int threads) {
+  return std::make_unique<CpuTransform>(size, static_cast<float*>(real), static_cast<fftwf_complex*>(spectrum),
+                                        threads);
+}
+
+}  // namespace brisk
