@@ -60,8 +60,8 @@ TEST_P(Motion, FollowsLeapFrogInDoublePrecision) {
 
   const double dt = system.parameters.timeStep;
   reference::Configuration x(system);
-  std::vector<Vector> v;
-  for (const AtomVector& velocity : system.state.velocities) v.push_back(toDouble(velocity));
+  std::vector<Vector> v(x.positions.size());
+  std::ranges::transform(system.state.velocities, v.begin(), toDouble);
   for (int step = 0; step < system.parameters.stepCount; ++step) {
     const reference::Result result = reference::evaluate(x);
     double kinetic = 0;
