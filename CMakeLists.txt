@@ -16,7 +16,8 @@ endif()
 
 add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno)
 if(BRISK_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  # With the sanitizers, GCC sees uninitialised values in <regex> that are not there.
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -Wno-maybe-uninitialized)
   add_link_options(-fsanitize=address,undefined)
 endif()
 include_directories(src include)
