@@ -68,6 +68,7 @@ class Atoms {
 
   [[nodiscard]] int count() const { return count_; }
   [[nodiscard]] const CompactTypes& types() const { return types_; }
+  [[nodiscard]] const Slots& slots() const { return slots_; }
   [[nodiscard]] Slots& slots() { return slots_; }
   /// Atoms per nm^3 around a typical atom, as of the last plan.
   [[nodiscard]] double density() const { return density_; }

@@ -40,8 +40,8 @@ DEVICE void reportFailure(GLOBAL int* status, int64 step, int atom) {
 
 /// The slots of up to four atoms. One that is absent is -1 in both.
 DEVICE int4 slotsOf(int4 atoms, GLOBAL const int* slotOf) {
-  return ints4(slotOf[atoms.x], atoms.y < 0 ? -1 : slotOf[atoms.y], atoms.z < 0 ? -1 : slotOf[atoms.z],
-               atoms.w < 0 ? -1 : slotOf[atoms.w]);
+  return ints4(atoms.x < 0 ? -1 : slotOf[atoms.x], atoms.y < 0 ? -1 : slotOf[atoms.y],
+               atoms.z < 0 ? -1 : slotOf[atoms.z], atoms.w < 0 ? -1 : slotOf[atoms.w]);
 }
 
 END_KERNELS

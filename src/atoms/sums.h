@@ -80,13 +80,13 @@ enum {
   kSumGroups = kSumListed + 47,  ///< The kinetic energy of each temperature group, then the momentum of each
                                  ///< centre-of-mass group.
   kSumCapacity = kSumGroups + 4 * 256,
-  kSumStripes = 64
+  kSumStripes = DEVICE_CODE ? 16 : 64  ///< The host allocates the most.
 };
 #define SUM_UNITS 0x1p20F
 
 DEVICE void addSum(GLOBAL int64* sums, int item, int which, float value) {
   const int index = stripedIndex(stripeOf(item) & (kSumStripes - 1), kSumStripes, which, kSumCapacity);
-  atomicAddLong(sums + index, roundToLong(value * SUM_UNITS));
+  addToSharedSum(sums + index, roundToLong(value * SUM_UNITS));
 }
 
 /// t + scale a b^T, lower half.

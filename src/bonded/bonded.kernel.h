@@ -78,13 +78,11 @@ DEVICE float rareFormula(int formula, GLOBAL const float4* p, Triple r, Triple* 
   return 0;
 }
 
-/// Per interaction.
-ITEM_KERNEL(bondedForces, ForceLayout layout, int measure, GLOBAL const Cell* RESTRICT cell,
-            GLOBAL const int4* RESTRICT slots, GLOBAL const Interaction* RESTRICT interactions,
-            GLOBAL const float4* RESTRICT parameters, GLOBAL const int4* RESTRICT positions,
-            GLOBAL int* RESTRICT forces, GLOBAL int64* RESTRICT sums, GLOBAL int* RESTRICT status) {
-  BEGIN_ITEM;
-  const int4 slot = slots[item];
+/// The forces of one interaction. Its second atom takes minus their sum.
+DEVICE Triple evaluate(int item, int4 slot, int measure, GLOBAL const Cell* RESTRICT cell,
+                       GLOBAL const int4* RESTRICT slots, GLOBAL const Interaction* RESTRICT interactions,
+                       GLOBAL const float4* RESTRICT parameters, GLOBAL const int4* RESTRICT positions,
+                       GLOBAL int64* RESTRICT sums) {
   const Interaction interaction = interactions[item];
   const float4 p = parameters[interaction.parameters];
   const Triangle toLength = cell->toLength;
@@ -124,10 +122,6 @@ ITEM_KERNEL(bondedForces, ForceLayout layout, int measure, GLOBAL const Cell* RE
       }
   }
 
-  addForce(forces, layout, slot.x, f.first, status);
-  addForce(forces, layout, slot.y, -(f.first + f.third + f.fourth), status);
-  if (slot.z >= 0) addForce(forces, layout, slot.z, f.third, status);
-  if (slot.w >= 0) addForce(forces, layout, slot.w, f.fourth, status);
   if (measure) {
     Triangle virial = {0, 0, 0, 0, 0, 0};
     virial = addProduct(virial, -0.5F, r.first, f.first);
@@ -136,6 +130,67 @@ ITEM_KERNEL(bondedForces, ForceLayout layout, int measure, GLOBAL const Cell* RE
     addSum(sums, item, kSumListed + interaction.term, energy);
     if (coulomb != 0) addSum(sums, item, kSumPairCoulomb, coulomb);
   }
+  return f;
 }
+
+/// Per interaction. Padding has no atoms.
+ITEM_KERNEL(bondedForces, ForceLayout layout, int measure, GLOBAL const Cell* RESTRICT cell,
+            GLOBAL const int4* RESTRICT slots, GLOBAL const Interaction* RESTRICT interactions,
+            GLOBAL const float4* RESTRICT parameters, GLOBAL const int4* RESTRICT positions,
+            GLOBAL int* RESTRICT forces, GLOBAL int64* RESTRICT sums, GLOBAL int* RESTRICT status) {
+  BEGIN_ITEM;
+  const int4 slot = slots[item];
+  if (slot.x < 0) return;
+  const Triple f = evaluate(item, slot, measure, cell, slots, interactions, parameters, positions, sums);
+  addForce(forces, layout, slot.x, f.first, status);
+  addForce(forces, layout, slot.y, -(f.first + f.third + f.fourth), status);
+  if (slot.z >= 0) addForce(forces, layout, slot.z, f.third, status);
+  if (slot.w >= 0) addForce(forces, layout, slot.w, f.fourth, status);
+}
+
+/// A patch is some interactions that share most of their atoms.
+enum { kPatchSize = 256, kPatchAtoms = 128 };
+
+#if DEVICE_CODE
+DEVICE void addToPatch(LOCAL int* sums, uint place, float3 force, GLOBAL int* status) {
+  const float3 units = FORCE_UNITS * force;
+  checkForceUnits(fabs(units.x) + fabs(units.y) + fabs(units.z), status);
+  localAddInt(sums + (place & 0xFF), roundToInt(units.x));
+  localAddInt(sums + (place & 0xFF) + kPatchAtoms, roundToInt(units.y));
+  localAddInt(sums + (place & 0xFF) + 2 * kPatchAtoms, roundToInt(units.z));
+}
+#endif
+
+/// The same as bondedForces with narrow sums, but a group adds up the forces of a patch in local memory first.
+GROUP_KERNEL(bondedPatches, const ForceLayout layout, const int measure, GLOBAL const Cell* RESTRICT cell,
+             GLOBAL const int4* RESTRICT slots, GLOBAL const Interaction* RESTRICT interactions,
+             GLOBAL const float4* RESTRICT parameters, GLOBAL const uint* RESTRICT places,
+             GLOBAL const int4* RESTRICT patchSlots, GLOBAL const int4* RESTRICT positions, GLOBAL int* RESTRICT forces,
+             GLOBAL int64* RESTRICT sums, GLOBAL int* RESTRICT status)
+#if !DEVICE_CODE
+    ;
+#else
+{
+  BEGIN_GROUP;
+  LOCAL int* own = (LOCAL int*)localMemory;
+  const int item = group * kPatchSize + thread;
+  const int4 slot = slots[item];
+  const uint place = places[item];
+  const int target = thread < kPatchAtoms ? ((GLOBAL const int*)patchSlots)[group * kPatchAtoms + thread] : -1;
+  for (int n = thread; n < 3 * kPatchAtoms; n += kPatchSize) own[n] = 0;
+  groupBarrier();
+  if (slot.x >= 0) {
+    const Triple f = evaluate(item, slot, measure, cell, slots, interactions, parameters, positions, sums);
+    addToPatch(own, place, f.first, status);
+    addToPatch(own, place >> 8, -(f.first + f.third + f.fourth), status);
+    if (slot.z >= 0) addToPatch(own, place >> 16, f.third, status);
+    if (slot.w >= 0) addToPatch(own, place >> 24, f.fourth, status);
+  }
+  groupBarrier();
+  if (target >= 0) {
+    UNROLL for (int c = 0; c < 3; ++c) atomicAddInt(forces + target + c * layout.stride, own[thread + c * kPatchAtoms]);
+  }
+}
+#endif
 
 END_KERNELS

@@ -24,12 +24,14 @@ class BondedForces {
   Device& device_;
   Atoms& atoms_;
   int count_ = 0;
-  Buffer<kernels::int4> members_, slots_;
+  Buffer<kernels::int4> members_, slots_, patchAtoms_, patchSlots_;
+  Buffer<kernels::uint> places_;
   Buffer<kernels::Interaction> interactions_;
   Buffer<kernels::float4> parameters_;
   Buffer<kernels::Restraint> restraints_;
   BRISK_KERNEL("bonded/bonded.kernel.h", findBondedSlots);
   BRISK_BLOCK_KERNEL("bonded/bonded.kernel.h", bondedForces);
+  BRISK_DEVICE_KERNEL("bonded/bonded.kernel.h", bondedPatches);
   BRISK_KERNEL("bonded/restraints.kernel.h", restrainPositions);
 };
 

@@ -71,9 +71,10 @@ Dynamics::Work Dynamics::workAt(std::int64_t step) const {
   work.motion = integrator_.workAt(step, schedule_.needsEnergies(step), schedule_.needsEnergies(step + 1));
   // The snapshot after this step looks at the temperature.
   work.motion.sumKinetic |= (step + 1) % snapshotInterval_ == 0;
-  work.forces = {.prune = fresh || step % lists.pruneInterval == 0,
+  work.forces = {.prune = fresh || step % lists.searchInterval % lists.pruneInterval == 0,
                  .newBox = fresh || integrator_.workAt(step - 1, false, false).barostat,
-                 .measure = work.motion.measure};
+                 .measure = work.motion.measure,
+                 .energies = work.motion.record};
   return work;
 }
 

@@ -20,7 +20,7 @@ void ForceField::plan(const State& state, double temperature) {
   std::optional<Split> split;
   if (parameters.electrostatics.method == CoulombMethod::kPme) {
     mesh_.reset();
-    meshPlan_ = tuneMesh_ ? chooseMeshPlan(device_, atoms_, system_, state.box) : givenMeshPlan(parameters);
+    meshPlan_ = tuneMesh_ ? chooseMeshPlan(device_, atoms_, lists_, system_, state.box) : givenMeshPlan(parameters);
     mesh_.emplace(device_, atoms_, system_, *meshPlan_, state.box);
     split = meshPlan_->split;
   }
@@ -60,8 +60,8 @@ void ForceField::enqueue(const ForceWork& work) {
   if (!bonded_.empty()) device_.order(Queue::kBonded, Queue::kMain);
   if (mesh_) mesh_->enqueue(work.newBox, work.measure, timers_);
   if (work.prune) timers_.time("Prune", Queue::kMain, [&] { lists_.prune(); });
-  timers_.time(work.measure ? "Pair forces, energies" : "Pair forces", Queue::kMain,
-               [&] { pairs_->enqueue(work.prune, work.measure); });
+  timers_.time(work.energies ? "Pair forces, energies" : "Pair forces", Queue::kMain,
+               [&] { pairs_->enqueue(work.prune, work.measure, work.energies); });
   if (!bonded_.empty()) {
     timers_.time("Bonded", Queue::kBonded, [&] { bonded_.enqueue(work.measure); });
     device_.order(Queue::kMain, Queue::kBonded);

@@ -14,7 +14,8 @@ namespace brisk {
 struct ForceWork {
   bool prune = false;
   bool newBox = false;
-  bool measure = false;  ///< Sum energies and the virial.
+  bool measure = false;   ///< Sum the virial.
+  bool energies = false;  ///< Sum all energies too; without this, only some.
 };
 
 /// All force terms, their plans, and the order and queues in which they run.

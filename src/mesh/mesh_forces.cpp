@@ -16,17 +16,19 @@ int divideUp(int a, int b) { return (a + b - 1) / b; }
 struct SmallMeshShares {
   explicit SmallMeshShares(const kernels::MeshShape& mesh)
       : depth(mesh.z / 2 + 1),
-        frequencies(even(depth, threads / mesh.y)),
-        lines(std::max(1, std::min(tune("LINES", 8), threads / (mesh.x / 2 + 1)))),
-        rows(even(mesh.y / 2 + 1, threads / (2 * depth))),
-        planeBytes(8 * (mesh.y + mesh.z + std::max(mesh.y * frequencies, 2 * rows * depth) + mesh.y * depth)),
-        lineBytes(8 * mesh.x * (1 + 2 * lines)) {}
+        height(mesh.y / 2 + 1),
+        frequencies(even(depth, threads / height)),
+        lines(std::max(1, lineThreads / (mesh.x / 2 + 1))),
+        rows(even(height, threads / depth)),
+        planeBytes(16 * (height * depth + std::max(height * frequencies, rows * depth)) + 8 * (mesh.y + mesh.z)),
+        lineBytes(2 * 16 * lineThreads + 8 * mesh.x) {}
 
   /// The chunk of at most `most` that divides `count` most evenly.
   static int even(int count, int most) { return divideUp(count, divideUp(count, std::max(most, 1))); }
 
   int threads = tune("FT", 256);
-  int depth, frequencies, lines, rows;
+  int lineThreads = tune("LT", 128);
+  int depth, height, frequencies, lines, rows;
   std::size_t planeBytes, lineBytes;
 };
 
@@ -72,7 +74,7 @@ double largestCharge(const System& system) {
 }  // namespace
 
 bool MeshForces::isSmall(const DeviceInfo& device, std::array<int, 3> size) {
-  constexpr int kLongestDirectSum = 100;
+  constexpr int kLongestDirectSum = 128;
   const SmallMeshShares shares({size[0], size[1], size[2], 0, 0});
   return device.runsGroups && std::ranges::max(size) <= tune("SMALL", kLongestDirectSum) &&
          shares.planeBytes <= device.localBytes;
@@ -114,9 +116,9 @@ MeshForces::MeshForces(Device& device, Atoms& atoms, const System& system, const
 
   if (isSmall(device.info(), plan.size)) {
     const SmallMeshShares shares(shape_);
-    transformPlanes_.configure({shares.threads, shares.planeBytes});
-    solveLines_.configure({shares.threads, shares.lineBytes});
-    restorePlanes_.configure({shares.threads, shares.planeBytes});
+    transformPlanes_.configure({shares.threads, shares.planeBytes, 1280 / shares.threads});
+    solveLines_.configure({shares.lineThreads, shares.lineBytes, 1280 / shares.lineThreads});
+    restorePlanes_.configure({shares.threads, shares.planeBytes, 1280 / shares.threads});
   } else {
     transform_ = device.planTransform(plan.size, potential_.handle(), spectrum_.handle());
   }
@@ -182,7 +184,7 @@ void MeshForces::enqueueSmallSolve(bool measure) {
                    charges_, spectrum_);
   solveLines_(kMesh, divideUp(shape_.y * shares.depth, shares.lines), shape_, shares.lines, measure, s.cell, roots_,
               influence_, influenceSlope_, spectrum_, charges_, s.sums);
-  restorePlanes_(kMesh, shape_.x * divideUp(shape_.y / 2 + 1, shares.rows), shape_, shares.rows, roots_, spectrum_,
+  restorePlanes_(kMesh, shape_.x * divideUp(shares.height, shares.rows), shape_, shares.rows, roots_, spectrum_,
                  potential_);
 }
 

@@ -7,13 +7,15 @@
 
 #include "mesh/mesh_forces.hpp"
 #include "model/constants.h"
+#include "pairs/pair_forces.hpp"
+#include "physics/pair_potential.hpp"
 
 namespace brisk {
 namespace {
 
 constexpr int kOrder = 5;  // Order 4 needs over three times the points, and order 6 nearly twice the spreading.
 constexpr int kConvergedOrder = 8;
-constexpr double kConvergedPointsPerCutoff = 8;
+constexpr double kConvergedPointsPerCutoff = 9;
 
 struct Errors {
   double force = 0;     ///< RMS, kJ/mol/nm
@@ -30,8 +32,8 @@ bool suitsFft(int size) {
 
 class Planner {
  public:
-  Planner(Device& device, Atoms& atoms, const System& system, const Matrix& box)
-      : device_(device), atoms_(atoms), system_(system), box_(box) {}
+  Planner(Device& device, Atoms& atoms, PairLists& lists, const System& system, const Matrix& box)
+      : device_(device), atoms_(atoms), lists_(lists), system_(system), box_(box) {}
 
   [[nodiscard]] std::array<int, 3> sizeFor(double spacing, int order) const {
     std::array<int, 3> size{};
@@ -51,48 +53,64 @@ class Planner {
     return {Split::polynomial(cutoff(), degree, order, cellEdge), size, order, MeshPlan::Influence::kOptimal};
   }
 
-  [[nodiscard]] Errors measure(const MeshPlan& plan) {
-    std::array<int, 3> size = sizeFor(cutoff() / kConvergedPointsPerCutoff, kConvergedOrder);
-    for (int d = 0; d < 3; ++d) size.at(d) = std::max(size.at(d), plan.size.at(d));
-    const Result exact = evaluate({plan.split, size, kConvergedOrder, MeshPlan::Influence::kOptimal});
-    const Result found = evaluate(plan);
-    Errors errors;
-    for (std::size_t atom = 0; atom < exact.forces.size(); ++atom) {
-      for (int d = 0; d < 3; ++d) errors.force += std::pow(found.forces[atom].at(d) - exact.forces[atom].at(d), 2);
-    }
-    errors.force = std::sqrt(errors.force / atoms_.count());
-    const auto difference = [&](int sum) { return std::abs(found.sums[sum] - exact.sums[sum]); };
-    errors.energy = difference(kernels::kSumMesh) / atoms_.count();
-    errors.pressure = 2 * BRISK_BAR / volume(box_) * std::max({difference(0), difference(2), difference(5)});
-    if (tune("TRACE", 0))
-      fmt::print(stderr, "{} exp {:.3g}: {:.4g} {:.3g} {:.3g}\n", plan.describe(), plan.split.expectedError(),
-                 errors.force, errors.energy, errors.pressure);
-    return errors;
-  }
-
   [[nodiscard]] double cutoff() const { return system_.parameters.electrostatics.cutoff; }
 
- private:
+  /// An erfc split whose cut-off and mesh both leave errors far below those of the input's.
+  [[nodiscard]] MeshPlan convergedPlan(const MeshPlan& given) const {
+    std::array<int, 3> size = sizeFor(cutoff() / kConvergedPointsPerCutoff, kConvergedOrder);
+    if (given.order > 4) size = sizeFor(std::min(cutoff() / kConvergedPointsPerCutoff, length(0) / given.size[0]) * 0.8, kConvergedOrder);
+    const double tolerance = std::clamp(system_.parameters.electrostatics.ewaldTolerance / 50, 1e-9, 2e-7);
+    return {Split::gaussian(cutoff(), tolerance), size, kConvergedOrder, MeshPlan::Influence::kOptimal};
+  }
+
+  /// The Coulomb forces of one plan, ready to run. Its kernels start to compile when it is made.
+  struct Trial {
+    Trial(Planner& planner, const MeshPlan& plan)
+        : mesh(planner.device_, planner.atoms_, planner.system_, plan, planner.box_),
+          pairs(planner.device_, planner.atoms_, planner.lists_,
+                makeCoulombModel(plan.split, planner.system_.parameters.electrostatics.modifier)) {
+      pairs.plan();
+    }
+    MeshForces mesh;
+    PairForces pairs;
+  };
+
   struct Result {
     std::vector<AtomVector> forces;
     std::vector<double> sums;
   };
 
-  [[nodiscard]] double length(int d) const { return std::hypot(box_.at(d)[0], box_.at(d)[1], box_.at(d)[2]); }
-
-  Result evaluate(const MeshPlan& plan) {
+  [[nodiscard]] Result run(Trial& trial) {
     StageTimers timers(device_, false);
-    MeshForces mesh(device_, atoms_, system_, plan, box_);
+    trial.pairs.plan();
     device_.order(Queue::kMesh, Queue::kMain);
-    mesh.enqueue(true, true, timers);
+    trial.mesh.enqueue(true, true, timers);
+    trial.pairs.enqueue(true, true, true);
     device_.order(Queue::kMain, Queue::kMesh);
     atoms_.saveForces();
     atoms_.clearForces();
     return {atoms_.downloadForces(), atoms_.takeSums()};
   }
 
+  [[nodiscard]] Errors errorsOf(const Result& found, const Result& exact) const {
+    Errors errors;
+    for (std::size_t atom = 0; atom < exact.forces.size(); ++atom) {
+      for (int d = 0; d < 3; ++d) errors.force += std::pow(found.forces[atom].at(d) - exact.forces[atom].at(d), 2);
+    }
+    errors.force = std::sqrt(errors.force / atoms_.count());
+    const auto off = [&](int sum) { return found.sums[sum] - exact.sums[sum]; };
+    errors.energy = std::abs(off(kernels::kSumMesh) + off(kernels::kSumCoulomb)) / atoms_.count();
+    errors.pressure = 2 * BRISK_BAR / volume(box_) * std::max({std::abs(off(0)), std::abs(off(2)), std::abs(off(5))});
+    if (tune("TRACE", 0)) fmt::print(stderr, "   errors {:.4g} {:.3g} {:.3g}\n", errors.force, errors.energy, errors.pressure);
+    return errors;
+  }
+
+ private:
+  [[nodiscard]] double length(int d) const { return std::hypot(box_.at(d)[0], box_.at(d)[1], box_.at(d)[2]); }
+
   Device& device_;
   Atoms& atoms_;
+  PairLists& lists_;
   const System& system_;
   Matrix box_;
 };
@@ -115,11 +133,19 @@ MeshPlan givenMeshPlan(const RunParameters& parameters) {
   return {Split::gaussian(settings.cutoff, settings.ewaldTolerance), parameters.mesh.size, parameters.mesh.order};
 }
 
-MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, const System& system, const Matrix& box) {
+MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const System& system, const Matrix& box) {
   MeshPlan given = givenMeshPlan(system.parameters);
-  Planner planner(device, atoms, system, box);
-  // The erfc split's error also has a part from its cut-off, and the polynomial's has none. Leaving it out is safe.
-  const Errors allowed = planner.measure(given);
+  Planner planner(device, atoms, lists, system, box);
+  std::optional<MeshPlan> plan = planner.polynomialPlan(tune("DEG", 4), planner.cutoff() / (0.1 * tune("PER", 40)));
+  std::optional<Planner::Trial> converged, own, trial;
+  converged.emplace(planner, planner.convergedPlan(given));
+  own.emplace(planner, given);
+  trial.emplace(planner, *plan);
+  lists.plan(planner.cutoff(), planner.cutoff());
+  const Planner::Result exact = planner.run(*converged);
+  const Errors allowed = planner.errorsOf(planner.run(*own), exact);
+  converged.reset();
+  own.reset();
   given.error = given.allowedError = allowed.force;
   // Errors of one configuration fluctuate: by a few per cent in the force, and through zero in energy and pressure.
   const double forceLimit = 0.97 * allowed.force;
@@ -129,13 +155,13 @@ MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, const System& system, cons
   };
 
   // The cheapest plan that is expected to hold, if the error is `scale` times the split's expected one. A degree more
-  // costs a twentieth of the pair forces, which buys about 0.6 mesh points an atom.
+  // costs a twentieth of the pair forces, which buys about 0.15 mesh points an atom.
   const auto cheapest = [&](double scale) {
-    const auto cost = [&](const MeshPlan& plan) {
-      return points(plan) + tune("DC", 60) * 0.01 * atoms.count() * plan.split.degree();
+    const auto cost = [&](const MeshPlan& option) {
+      return points(option) + tune("DC", 15) * 0.01 * atoms.count() * option.split.degree();
     };
     std::optional<MeshPlan> best;
-    for (int degree = tune("DEG", 4); degree <= 8; ++degree) {
+    for (int degree = tune("DEG", device.info().isGpu ? 3 : 4); degree <= 8; ++degree) {
       const auto planAt = [&](int step) {
         return planner.polynomialPlan(degree, planner.cutoff() / (2 + 0.05 * step));
       };
@@ -145,19 +171,20 @@ MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, const System& system, cons
         (scale * planAt(middle).split.expectedError() <= forceLimit ? passes : fails) = middle;
       }
       if (passes == 128) continue;
-      MeshPlan plan = planAt(passes);
-      if (best && cost(plan) > cost(*best)) break;
-      best = std::move(plan);
+      MeshPlan option = planAt(passes);
+      if (best && cost(option) > cost(*best)) break;
+      best = std::move(option);
     }
     return best;
   };
 
   // Each measurement corrects the scale.
-  std::optional<MeshPlan> plan = planner.polynomialPlan(4, planner.cutoff() / 3.8);
   std::optional<MeshPlan> accepted;
   double caution = 1;
   for (int attempt = 0; attempt < 6 && plan && points(*plan) <= points(given); ++attempt) {
-    const Errors errors = planner.measure(*plan);
+    if (attempt > 0) trial.emplace(planner, *plan);
+    if (tune("TRACE", 0)) fmt::print(stderr, "{} {:.3g}", plan->describe(), plan->split.expectedError());
+    const Errors errors = planner.errorsOf(planner.run(*trial), exact);
     if (holds(errors)) {
       accepted = plan;
       accepted->error = errors.force;

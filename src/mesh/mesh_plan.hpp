@@ -3,7 +3,7 @@
 #include <array>
 #include <string>
 
-#include "atoms/atoms.hpp"
+#include "pairs/pair_lists.hpp"
 #include "physics/split.hpp"
 
 namespace brisk {
@@ -27,8 +27,8 @@ struct MeshPlan {
 /// The PME that the input file asks for.
 [[nodiscard]] MeshPlan givenMeshPlan(const RunParameters& parameters);
 
-/// The cheapest polynomial split and mesh whose errors, measured on the atoms as they now are against a converged
-/// mesh, are no larger than those of the given plan. If there is none, that plan.
-[[nodiscard]] MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, const System& system, const Matrix& box);
+/// The cheapest polynomial split and mesh whose errors, measured on the atoms as they now are against converged
+/// Ewald sums, are no larger than those of the given plan. If there is none, that plan. The lists need a new plan afterwards.
+[[nodiscard]] MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const System& system, const Matrix& box);
 
 }  // namespace brisk

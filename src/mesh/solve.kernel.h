@@ -54,21 +54,24 @@ ITEM_KERNEL(computeInfluence, MeshShape mesh, float cutoff, float pairMoment, GL
   influenceSlope[item] = scale * (0.5F * s * slope - value) / (k2 * k2);
 }
 
-/// Multiplies one point, whose charge is in the mesh's units.
-DEVICE float2 solvePoint(MeshShape mesh, int measure, GLOBAL const Cell* cell, GLOBAL const float* influence,
-                         GLOBAL const float* influenceSlope, GLOBAL int64* sums, int index, float2 charge) {
-  const float unit = reciprocal(mesh.chargeUnits), factor = influence[index] * unit;
-  if (measure) {
-    // The half of the spectrum that is not stored counts too. Strain changes the volume and k.
-    const Wave wave = waveAt(mesh, cell, index);
-    const float copies = wave.z == 0 || 2 * wave.z == mesh.z ? 1.0F : 2.0F;
-    const float power = 0.5F * copies * (charge.x * charge.x + charge.y * charge.y) * unit * unit;
-    const float energy = power * influence[index];
-    const Triangle byVolume = {-0.5F * energy, 0, -0.5F * energy, 0, 0, -0.5F * energy};
-    addSum(sums, index, kSumMesh, energy);
-    addTensorSum(sums, index, kSumVirial, addProduct(byVolume, -power * influenceSlope[index], wave.k, wave.k));
-  }
+// Charges are in the mesh's units.
+
+DEVICE float2 potentialOf(MeshShape mesh, float influence, float2 charge) {
+  const float factor = influence * reciprocal(mesh.chargeUnits);
   return vec2(factor * charge.x, factor * charge.y);
+}
+
+/// Adds one wave's energy and virial, and those of its twin in the half of the spectrum that is not stored.
+/// Strain changes the volume and k.
+DEVICE void measureWave(MeshShape mesh, GLOBAL const Cell* cell, GLOBAL const float* influence,
+                        GLOBAL const float* influenceSlope, GLOBAL int64* sums, int index, float2 charge) {
+  const Wave wave = waveAt(mesh, cell, index);
+  const float unit = reciprocal(mesh.chargeUnits), copies = wave.z == 0 || 2 * wave.z == mesh.z ? 1.0F : 2.0F;
+  const float power = 0.5F * copies * (charge.x * charge.x + charge.y * charge.y) * unit * unit;
+  const float energy = power * influence[index];
+  const Triangle byVolume = {-0.5F * energy, 0, -0.5F * energy, 0, 0, -0.5F * energy};
+  addSum(sums, index, kSumMesh, energy);
+  addTensorSum(sums, index, kSumVirial, addProduct(byVolume, -power * influenceSlope[index], wave.k, wave.k));
 }
 
 /// Per point of the mesh: hands the charge to the transform, and clears it for the next step.
@@ -83,7 +86,8 @@ ITEM_KERNEL(solve, MeshShape mesh, int measure, GLOBAL const Cell* RESTRICT cell
             GLOBAL const float* RESTRICT influence, GLOBAL const float* RESTRICT influenceSlope,
             GLOBAL float2* RESTRICT spectrum, GLOBAL int64* RESTRICT sums) {
   BEGIN_ITEM;
-  spectrum[item] = solvePoint(mesh, measure, cell, influence, influenceSlope, sums, item, spectrum[item]);
+  if (measure) measureWave(mesh, cell, influence, influenceSlope, sums, item, spectrum[item]);
+  spectrum[item] = potentialOf(mesh, influence[item], spectrum[item]);
 }
 
 END_KERNELS

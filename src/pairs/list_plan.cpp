@@ -12,18 +12,19 @@
 namespace brisk {
 namespace {
 
-/// Pairs can be missed by either list, so the two share the tolerance.
-constexpr double kInnerShare = 0.7;
+/// The inner list's real drift is about a seventh of the estimate in water, where charges partly cancel, and this share
+/// keeps it near a fiftieth of the tolerance. The outer list's estimate is far higher than its drift, since atoms do not
+/// fly freely for that long.
+constexpr double kInnerDriftShare = 0.14;
 
 /// In units of the time that one entry of a row takes in the force kernel.
 struct Costs {
-  double stagedAtom;    ///< Loading it and storing its force.
   double prunedAtom;    ///< Testing a staged atom against the group's clusters.
   double searchedAtom;  ///< Sorting and searching, per staged atom.
   double search;        ///< The latency of the launches of one search.
 };
-constexpr Costs kGpuCosts{0, 1.4, 4, 1e7};
-constexpr Costs kCpuCosts{0, 1.15, 4.2, 0};
+constexpr Costs kGpuCosts{1.7, 5, 1e7};
+constexpr Costs kCpuCosts{1.15, 4.2, 0};
 
 /// Half of the atoms within a radius of a cube that holds `count` of them.
 double halfShell(int count, double radius, double density) {
@@ -51,16 +52,16 @@ ListPlan planLists(const DeviceInfo& device, const BufferModel& buffer, int atom
   double leastCost = std::numeric_limits<double>::infinity();
   for (const int search : {1, 2, 5, 10, 20, 25, 40, 50, 100}) {
     if (tune("NS", search) != search && search > 1) continue;
-    const double outer =
-        buffer.radius(search, temperature, 1 - kInnerShare, kGroupSize) - 0.001 * tune("DR", 0) * (search > 1);
+    const double outer = buffer.radius(search, temperature, 1, kGroupSize) - 0.001 * tune("DR", 0) * (search > 1);
     if (search > 1 && outer > longestRadius) break;
     for (int prune = 1; prune <= std::min(search, 25); ++prune) {
-      if (search % prune != 0 || tune("NP", prune) != prune) continue;
+      if (tune("NP", prune) != prune) continue;
       const auto [inner, isNew] = innerRadii.try_emplace(prune);
-      if (isNew) inner->second = buffer.radius(prune, temperature, kInnerShare);
+      if (isNew) inner->second = buffer.radius(prune, temperature, kInnerDriftShare);
       const double staged = halfShell(kGroupSize, outer, buffer.density());
       const double cost = kGroupClusters * halfShell(kernels::kClusterSize, inner->second, buffer.density()) +
-                          staged * (costs.stagedAtom + costs.prunedAtom / prune + costs.searchedAtom / search) +
+                          staged * (costs.prunedAtom * std::ceil(1.0 * search / prune) / search +
+                                    costs.searchedAtom / search) +
                           costs.search * kGroupSize / atoms / search;
       if (cost < leastCost) best = {search, prune, outer, inner->second};
       leastCost = std::min(leastCost, cost);

@@ -10,10 +10,10 @@ namespace brisk {
 /// Every search interval divides this.
 inline constexpr int kSearchPeriod = 200;
 
-/// The outer list is rebuilt, and the inner one pruned from it, at multiples of the intervals.
+/// The outer list is rebuilt at multiples of the search interval, and the inner one is pruned from it.
 struct ListPlan {
   int searchInterval = 1;
-  int pruneInterval = 1;  ///< Divides the search interval.
+  int pruneInterval = 1;  ///< Counted from the last search.
   double outerRadius = 0;
   double innerRadius = 0;
 

@@ -2,8 +2,27 @@
 
 namespace brisk {
 
+namespace {
+
+constexpr std::size_t kReservedBytes = 1024;  // Of local memory, for each group.
+
+/// How many tiles a compute unit should hold at a time.
+int residentTiles(const DeviceInfo& device, const Atoms& atoms, const PairLists& lists) {
+  // Where all run at once, no unit should get more than its share. Half of the columns' last groups count.
+  const kernels::Grid& grid = atoms.slots().grid;
+  const double groups = 1.0 * atoms.count() / kernels::kGroupSize + 0.4 * grid.columnsX * grid.columnsY;
+  const double share = std::ceil(groups * lists.arrays().shape.tilesPerGroup / device.computeUnits);
+  const std::size_t fitting = (device.localBytes + kReservedBytes) / (lists.stageBytes() + kReservedBytes);
+  return static_cast<int>(std::clamp(std::min<double>(share, fitting), 1.0, 5.0));
+}
+
+}  // namespace
+
 PairForces::PairForces(Device& device, Atoms& atoms, const PairLists& lists, const kernels::PairModel& model)
-    : device_(device), atoms_(atoms), lists_(lists), model_(model) {
+    : device_(device),
+      atoms_(atoms),
+      lists_(lists),
+      model_(model) {
   std::vector<kernels::float2> table;
   for (const LennardJones& pair : atoms.types().table) {
     table.push_back({static_cast<float>(6 * FORCE_UNITS * pair.c6), static_cast<float>(12 * FORCE_UNITS * pair.c12)});
@@ -15,34 +34,38 @@ PairForces::PairForces(Device& device, Atoms& atoms, const PairLists& lists, con
 void PairForces::plan() {
   const int wide = atoms_.slots().forceLayout.wide;
   const kernels::PairFlavour& flavour = model_.flavour;
-  const GroupShape shape{.threads = std::min(device_.info().subGroupThreads, tune("PT", 128)),
-                         .localBytes = lists_.stageBytes(),
-                         .groupsPerUnit = tune("PG", 4)};
-  for (const int measure : {0, 1}) {
-    (measure != 0 ? measuredPairForces_ : pairForces_)
+  const DeviceInfo& device = device_.info();
+  resident_ = residentTiles(device, atoms_, lists_);
+  // Few tiles need more threads each to hide latency. Registers are limited as for 640 threads in any case, which leaves
+  // some for the mesh kernels. Claiming more local memory keeps further tiles off a unit.
+  const int threads = std::min(device.subGroupThreads, tune("PT", resident_ <= 2 ? 256 : 128));
+  const std::size_t claimed = device.isGpu && resident_ < 5 && tune("PAD", 1) ? device.localBytes / (resident_ + 1) : 0;
+  const GroupShape shape{threads, std::max(lists_.stageBytes(), claimed), tune("PG", 640 / std::max(threads, 128))};
+  for (const int energies : {0, 1}) {
+    (energies != 0 ? withEnergies_ : pairForces_)
         .configure(shape, {{"DEGREE", flavour.degree},
                            {"CENTRED", flavour.centred},
                            {"FORCE_VANISHES", flavour.forceVanishes},
                            {"MESH", flavour.mesh},
                            {"LENNARD_JONES", flavour.lennardJones},
                            {"TWIN_RANGE", flavour.twinRange},
-                           {"MEASURE", measure},
+                           {"ENERGIES", energies},
                            {"WIDE", wide},
                            {"LOCAL_TABLE", lists_.localTableBytes() > 0}});
   }
 }
 
-void PairForces::enqueue(bool prune, bool measure) {
+void PairForces::enqueue(bool prune, bool measure, bool energies) {
   const Slots& s = atoms_.slots();
   const ListArrays& a = lists_.arrays();
   const bool inner = device_.info().runsGroups;
   const kernels::PairTask task{
-      a.shape, s.forceLayout, atoms_.types().count, a.tileCount, tune("AHEAD", 4) * device_.info().computeUnits,
-      prune,   measure};
-  (measure ? measuredPairForces_ : pairForces_)(Queue::kMain, a.tileCount, model_, task, s.cell, s.positions, s.types,
-                                                table_, s.groupOrigins, inner ? a.innerTiles : a.tiles,
-                                                inner ? a.innerStages : a.stages, a.exclusionBits, a.rows, a.rowEntries,
-                                                s.forces, s.sums, s.status);
+      a.shape, s.forceLayout, atoms_.types().count, a.tileCount, resident_ * device_.info().computeUnits, prune,
+      measure, energies};
+  (energies ? withEnergies_ : pairForces_)(Queue::kMain, a.tileCount, model_, task, s.cell, s.positions, s.types,
+                                           table_, s.groupOrigins, inner ? a.innerTiles : a.tiles,
+                                           inner ? a.innerStages : a.stages, a.exclusionBits, a.rows, a.rowEntries,
+                                           s.forces, s.sums, s.status);
 }
 
 }  // namespace brisk

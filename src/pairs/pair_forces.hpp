@@ -13,16 +13,17 @@ class PairForces {
   /// To be called whenever the lists' shape or the width of the force sums has changed.
   void plan();
   /// The first call after a search must prune.
-  void enqueue(bool prune, bool measure);
+  void enqueue(bool prune, bool measure, bool energies);
 
  private:
   Device& device_;
   Atoms& atoms_;
   const PairLists& lists_;
   kernels::PairModel model_;
+  int resident_ = 1;
   Buffer<kernels::float2> table_;
   BRISK_GROUP_KERNEL("pairs/pair_forces.kernel.h", pairForces);
-  decltype(pairForces_) measuredPairForces_ = pairForces_.twin();
+  decltype(pairForces_) withEnergies_ = pairForces_.twin();
 };
 
 }  // namespace brisk

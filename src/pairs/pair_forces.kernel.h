@@ -2,7 +2,7 @@
 // cluster's 8 atoms stay in registers while every lane brings one neighbour. Forces gather as integers in local memory
 // and go to global memory once. See pairs/list_layout.h for the lists.
 //
-// Device constants: the fields of PairFlavour in capitals, MEASURE for energies and the virial, WIDE for 64-bit sums,
+// Device constants: the fields of PairFlavour in capitals, ENERGIES, WIDE for 64-bit sums,
 // LOCAL_TABLE if the Lennard-Jones table is small enough to copy.
 #pragma once
 
@@ -17,7 +17,8 @@ STRUCT(PairTask) {
   int typeCount;
   int tileCount, residentGroups;  ///< In all, and on the device at one time.
   int prune;                      ///< For the host form: rebuild the rows first.
-  int measure;                    ///< Sum energies and the virial.
+  int measure;                    ///< Sum the virial,
+  int energies;                   ///< and the energies too.
 };
 
 #if DEVICE_CODE
@@ -92,12 +93,12 @@ DEVICE void interact(const PairModel* model, const Stage* stage, Cluster* cluste
       const bool reaches = flavour.twinRange ? r2 < model->lennardJonesCutoffSquared : inside;
       const float both = addLennardJonesForce(model, flavour, c.x, c.y, r2, inverse, scalar);
       scalar = flavour.twinRange && !reaches ? scalar : both;
-      if (MEASURE)
+      if (ENERGIES)
         lennardJones += reaches && !excluded ? lennardJonesPotential(model, flavour, c.x, c.y, r2, inverse) : 0;
     }
     const float beyond = flavour.mesh && excluded ? -charges * plainInverse : 0;
     if (!clamped) scalar = inside ? scalar : masked ? beyond * plainInverse * plainInverse : 0;
-    if (MEASURE) {
+    if (ENERGIES) {
       const float direct = excluded ? 0 : inverse - model->coulombShift;
       coulomb += inside ? charges * (direct + smoothCoulombPotential(model, flavour, r2)) : beyond;
     }
@@ -112,7 +113,7 @@ DEVICE void interact(const PairModel* model, const Stage* stage, Cluster* cluste
     addLocal(stage->forces + 3 * j + 1, force.y);
     addLocal(stage->forces + 3 * j + 2, force.z);
   }
-  if (MEASURE) {
+  if (ENERGIES) {
     cluster->coulomb += own ? 0.5F * coulomb : coulomb;
     cluster->lennardJones += own ? 0.5F * lennardJones : lennardJones;
   }
@@ -175,7 +176,7 @@ DEVICE void loadRound(GLOBAL const uint* staged, int first, int end, uint* entri
 /// Starts copying whole multiples of 16 bytes, and returns the end of `capacity` bytes from `to`.
 DEVICE LOCAL uchar* copyIn(int thread, LOCAL uchar* to, GLOBAL const void* from, int bytes, int capacity) {
   NO_UNROLL for (int n = thread; 16 * n < bytes; n += GROUP_SIZE)
-      startWideCopy((LOCAL int4*)to + n, (GLOBAL const int4*)from + n);
+      startCopy((LOCAL int4*)to + n, (GLOBAL const int4*)from + n);
   return to + capacity;
 }
 
@@ -283,13 +284,13 @@ GROUP_KERNEL(pairForces, const PairModel model, const PairTask task, GLOBAL cons
       addForceUnits(forces, layout, slot, x);
       addForceUnits(forces, layout, slot + layout.stride, y);
       addForceUnits(forces, layout, slot + 2 * layout.stride, z);
-      if (MEASURE) virial = addProduct(virial, -0.5F, xyz(stage.atoms[j]), vec3((float)x, (float)y, (float)z));
+      if (task.measure) virial = addProduct(virial, -0.5F, xyz(stage.atoms[j]), vec3((float)x, (float)y, (float)z));
     }
     first += kRound * GROUP_SIZE;
     if (first >= count) break;
     loadRound(staged, first, count, entry);
   }
-  if (MEASURE) {
+  if (task.measure) {
     float values[8] = {virial.xx, virial.yx, virial.yy,       virial.zx,
                        virial.zy, virial.zz, cluster.coulomb, cluster.lennardJones};
     addSum(sums, 4 * group + lane % 4, kSumVirial + lane / 4, sumEach(subGroup, lane, values) / FORCE_UNITS);

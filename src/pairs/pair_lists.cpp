@@ -80,18 +80,23 @@ void PairLists::plan(double outerRadius, double innerRadius) {
 bool PairLists::grow(std::span<const int> status) {
   kernels::ListShape& shape = arrays_.shape;
   bool grown = false;
-  // Without local memory to fit in, spare room costs far less than steps that are redone.
-  const double spare = device_.info().runsGroups ? 1 : 1.15;
-  const auto fit = [&](int& capacity, int needed, double slack, int multiple) {
-    if (needed <= capacity) return;
-    capacity = roundUp(needed * slack * spare, multiple);
+  const auto fit = [&](int& capacity, int which, double factor, int multiple) {
+    if (status[which] <= capacity) return;
+    capacity = roundUp(status[which] * factor, multiple);
     grown = true;
   };
-  fit(shape.candidates, status[kernels::kNeededCandidates], 1.25, 4);
-  fit(shape.stage, status[kernels::kNeededStage], 1.1, kLanes);
-  fit(shape.innerStage, status[kernels::kNeededInnerStage], 1.12, kLanes);
-  fit(shape.specials, status[kernels::kNeededSpecials], 1.4, 8);
-  fit(shape.row, status[kernels::kNeededRow], 1.12, 8);
+  // The fewer the tiles, the less their largest says about later ones. Without local memory to fit in, spare room costs
+  // far less than steps that are redone. What was found from a list that was cut short is not the whole need.
+  const double slack = std::min((device_.info().runsGroups ? 1.06 : 1.25) + 3.5 / std::sqrt(arrays_.tileCount), 1.4);
+  fit(shape.candidates, kernels::kNeededCandidates, slack + 0.15, 4);
+  if (!grown) {
+    fit(shape.stage, kernels::kNeededStage, slack + 0.05, kLanes);
+    fit(shape.specials, kernels::kNeededSpecials, slack + 0.3, 8);
+  }
+  if (!grown) {
+    fit(shape.innerStage, kernels::kNeededInnerStage, slack, kLanes);
+    fit(shape.row, kernels::kNeededRow, slack, 8);
+  }
 
   // Rows hold 16-bit indices into the stage.
   const DeviceInfo& info = device_.info();
@@ -132,7 +137,7 @@ void PairLists::allocate() {
   if (device_.info().runsGroups) {
     size(arrays_.innerTiles, tiles);
     size(arrays_.innerStages, tiles * shape.innerStage);
-    pruneLists_.configure({pruneThreads(), sieveBytes(), tune("QG", 7)});
+    pruneLists_.configure({pruneThreads(), sieveBytes(), 896 / pruneThreads()});
   }
 }
 

@@ -53,7 +53,8 @@ void setPolynomials(PairModel& model, const std::vector<double>& p, double qAtZe
   model.q[0] = static_cast<float>(qAtZero);
 }
 
-void setEwald(PairModel& model, const Split& split, Modifier modifier) {
+/// Without `leanest`, every split gets the same flavour.
+void setEwald(PairModel& model, const Split& split, Modifier modifier, bool leanest) {
   const double cutoff = split.cutoff(), end = cutoff * cutoff;
   const auto force = [&](double r2) { return 2 * split.meshPotential(r2, 1); };
   const auto fit = [&](int degree) {
@@ -64,13 +65,14 @@ void setEwald(PairModel& model, const Split& split, Modifier modifier) {
     setPolynomials(model, interpolate(force, degree, end, model.centre), -split.meshPotential(0));
   };
   model.flavour.mesh = 1;
-  if (split.isPolynomial()) {
+  if (split.isPolynomial() && leanest) {
     model.flavour.forceVanishes = 1;
     return fit(split.degree());
   }
   if (modifier == Modifier::kPotentialShift) {
     model.coulombShift = static_cast<float>(1 / cutoff - split.meshPotential(end));
   }
+  if (!leanest) return fit(kernels::kMostCoulombDegree);
   // The error is largest at the ends. This limit, relative to the bare force at the cut-off, is near float rounding.
   constexpr double kLimit = 4e-6;
   for (int degree = 6; degree <= kernels::kMostCoulombDegree; ++degree) {
@@ -148,11 +150,19 @@ PairModel makePairModel(const RunParameters& parameters, const std::optional<Spl
   model.lennardJonesCutoffSquared = static_cast<float>(lennardJones * lennardJones);
   model.flavour.twinRange = lennardJones < coulomb;
   if (split) {
-    setEwald(model, *split, parameters.electrostatics.modifier);
+    setEwald(model, *split, parameters.electrostatics.modifier, true);
   } else {
     setReactionField(model, parameters.electrostatics);
   }
   setLennardJones(model, parameters.lennardJones);
+  return model;
+}
+
+PairModel makeCoulombModel(const Split& split, Modifier modifier) {
+  PairModel model{};
+  model.cutoffSquared = static_cast<float>(split.cutoff() * split.cutoff());
+  model.flavour.twinRange = 1;
+  setEwald(model, split, modifier, false);
   return model;
 }
 

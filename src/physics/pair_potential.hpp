@@ -12,6 +12,9 @@ namespace brisk {
 /// Without a split, the electrostatics are a reaction field.
 [[nodiscard]] kernels::PairModel makePairModel(const RunParameters& parameters, const std::optional<Split>& split);
 
+/// The pair part of a split without Lennard-Jones, in one flavour for all splits.
+[[nodiscard]] kernels::PairModel makeCoulombModel(const Split& split, Modifier modifier);
+
 /// The value and the first three derivatives of the Coulomb pair potential of unit charges at the cut-off.
 [[nodiscard]] std::array<double, 4> coulombAtCutoff(const kernels::PairModel& model);
 

@@ -11,8 +11,8 @@ namespace {
 
 using std::numbers::pi;
 constexpr int kMostTerms = 12;
-/// Matter screens charge: its structure factor grows as k^2 up to about this wave number, per nm.
-constexpr double kAtomicWaveNumber = 25;
+/// Matter screens charge: its structure factor grows about as k^3 up to this wave number, per nm.
+constexpr double kAtomicWaveNumber = 31;
 
 /// Element n is the integral of (1 - u^2)^n cos(s u) over [0, 1], which is 2^n n! j_n(s) / s^n.
 std::array<double, kMostTerms> basisSpectra(double s) {
@@ -96,10 +96,10 @@ Split Split::polynomial(double cutoff, int degree, int order, double spacing) {
   const int terms = degree + 1;
   std::vector form(terms, std::vector<double>(terms + 1));
   constexpr double kStep = 0.25;
-  for (int point = 0; point < 400; ++point) {
+  for (int point = 0; point < 600; ++point) {
     const double s = (point + 0.5) * kStep;
     const auto basis = basisSpectra(s);
-    const double structure = std::pow(std::min(s / (cutoff * kAtomicWaveNumber), 1.0), 2);
+    const double structure = std::pow(std::min(s / (cutoff * kAtomicWaveNumber), 1.0), 3);
     const double weight = kStep * structure * lostShare(s * spacing / (2 * pi * cutoff), order);
     for (int m = 0; m < terms; ++m) {
       for (int n = 0; n < terms; ++n) form[m][n] += weight * basis.at(m + 1) * basis.at(n + 1);

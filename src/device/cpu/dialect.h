@@ -96,6 +96,7 @@ DEVICE void atomicMaxInt(int* to, int x) {
 }
 
 /// Sums that all items add to are kept in several stripes. Here a thread keeps to one, in cache lines of its own.
+DEVICE void addToSharedSum(int64* to, int64 x) { atomicAddLong(to, x); }
 DEVICE int stripeOf(int /*item*/) { return omp_get_thread_num(); }
 DEVICE int stripedIndex(int stripe, int /*stripes*/, int value, int values) { return stripe * values + value; }
 

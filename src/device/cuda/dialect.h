@@ -61,21 +61,40 @@ DEVICE void raiseLocal(int* to, int x) {
 }
 
 /// Copies from global to local memory. The value has arrived when the same thread returns from finishCopies.
+template <class T>
+DEVICE void startCopy(T* to, const T* from) {
 #if __CUDA_ARCH__ >= 800
-DEVICE void startCopy(float* to, const float* from) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"((uint)__cvta_generic_to_shared(to)), "l"(from));
-}
-DEVICE void startWideCopy(int4* to, const int4* from) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((uint)__cvta_generic_to_shared(to)), "l"(from));
-}
-DEVICE void finishCopies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+  const uint address = (uint)__cvta_generic_to_shared(to);
+  if (sizeof(T) == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from));
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from), "n"(sizeof(T)));
+  }
 #else
-DEVICE void startCopy(float* to, const float* from) { *to = *from; }
-DEVICE void startWideCopy(int4* to, const int4* from) { *to = *from; }
-DEVICE void finishCopies() {}
+  *to = *from;
 #endif
+}
+DEVICE void finishCopies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
 
-DEVICE int stripeOf(int item) { return item; }
+/// atomicAddLong, for lanes that mostly add to the same sum at the same time.
+DEVICE void addToSharedSum(int64* to, int64 x) {
+#if __CUDA_ARCH__ >= 800
+  const uint lanes = __activemask();
+  int same = 0;
+  __match_all_sync(lanes, (uint)(uint64)to, &same);
+  if (same && __all_sync(lanes, x >> 47 == x >> 63)) {
+    x = (int64)__reduce_add_sync(lanes, (int)(x >> 24)) * (1 << 24) + __reduce_add_sync(lanes, (int)x & 0xFFFFFF);
+    if (threadIdx.x % 32 != __ffs(lanes) - 1) return;
+  }
+#endif
+  atomicAddLong(to, x);
+}
+
+DEVICE int stripeOf(int) { return blockIdx.x + threadIdx.x / 32; }
 DEVICE int stripedIndex(int stripe, int stripes, int value, int /*values*/) { return value * stripes + stripe; }
 
 DEVICE void fetchEarly(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }

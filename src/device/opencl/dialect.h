@@ -63,10 +63,10 @@ DEVICE void atomicMaxInt(__global int* to, int x) { atomic_max(to, x); }
 DEVICE int localAddInt(__local int* to, int x) { return atomic_add(to, x); }
 DEVICE void localAddLong(__local int64* to, int64 x) { atom_add(to, x); }
 DEVICE void raiseLocal(__local int* to, int x) { atomic_max(to, x); }
-DEVICE void startCopy(__local float* to, __global const float* from) { *to = *from; }
-DEVICE void startWideCopy(__local int4* to, __global const int4* from) { *to = *from; }
+#define startCopy(to, from) (*(to) = *(from))
 DEVICE void finishCopies() {}
 
+DEVICE void addToSharedSum(__global int64* to, int64 x) { atom_add(to, x); }
 DEVICE int stripeOf(int item) { return item; }
 DEVICE int stripedIndex(int stripe, int stripes, int value, int values) { return value * stripes + stripe; }
 
