@@ -1,5 +1,7 @@
 #include "atoms/sums_cpu.hpp"
 
+#include "atoms/sums.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "atoms/sums_cpu.cpp"
 #include <hwy/foreach_target.h>
@@ -26,6 +28,8 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace brisk::kernels {
+
+static_assert(kLastStripe < kSumStripes);
 
 HWY_EXPORT(mergeForces);
 

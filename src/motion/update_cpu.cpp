@@ -1,4 +1,4 @@
-// The block form of updateUnits, in motion/update.kernel.h, for the steps that only kick, constrain and move.
+// The block form of updateUnits, in motion/update.kernel.h, for the steps without sums, noise or frozen atoms.
 #include "motion/update.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -36,7 +36,12 @@ class UnitBlock {
     }
     const int* const members[4] = {members_.x, members_.y, members_.z, members_.w};
     const ForceLayout layout{job_.task.forceLayout.stride, 0};
-    for (int k = 0; k < 4; ++k) {
+    for (int k = 1; k < 4; ++k) {
+      int absent = -1;
+      for (int n = 0; n < kBlockItems; ++n) absent &= members[k][n];
+      if (absent >= 0) size_ = k + 1;
+    }
+    for (int k = 0; k < size_; ++k) {
       int* const slots = slots_[k];
       for (int n = 0; n < kBlockItems; ++n) slots[n] = members[k][n] < 0 ? members_.x[n] : members[k][n];
       x_[k].load([&](int n) HWY_ATTR { return job_.positions + slots[n]; });
@@ -44,7 +49,7 @@ class UnitBlock {
       for (int n = 0; n < kBlockItems; ++n) f_[k].set(n, readForce(job_.forces, layout, slots[n]));
     }
     int largest = 0;
-    for (const Float3Block& f : f_) {
+    for (const Float3Block& f : std::span(f_, size_)) {
       for (int n = 0; n < kBlockItems; ++n) largest = max(largest, floatBits(largestMagnitude(f[n])));
     }
     checkForceUnits(FORCE_UNITS * bitsFloat(largest), job_.status);
@@ -58,13 +63,64 @@ class UnitBlock {
 
   /// Returns whether all units are sound.
   HWY_NOINLINE bool advance() {
-    // A job that the compiler knows to have no features.
+    const UpdateJob plain = plainJob();
+    const UpdateJob job = job_;
+    const bool plainKick = !job.task.thermostat && !job.task.boxFriction;
+    for (int k = 0; k < size_; ++k) {
+      for (int n = 0; plainKick && n < kBlockItems; ++n) v_[k].set(n, kicked(&plain, 0, v_[k][n], f_[k][n]));
+      for (int n = 0; !plainKick && n < kBlockItems; ++n) v_[k].set(n, kicked(&job, slots_[k][n], v_[k][n], f_[k][n]));
+    }
+    if (size_ == 1) f_[0] = {};
+    int trouble = size_ > 1 && !constrain();
+    const Triangle toFraction = cell_.toFraction;
+    for (int k = 0; k < size_; ++k) {
+      Float3Block steps;
+      for (int n = 0; n < kBlockItems; ++n) {
+        const float3 shift = f_[k][n], move = scaleAdd(plain.task.drift, xyz(v_[k][n]), shift);
+        v_[k].set(n, corrected(&plain, v_[k][n], shift));
+        steps.set(n, transform(move, toFraction));
+        trouble |= !isPlausible(move);
+      }
+      addRounded(steps.x, x_[k].x);
+      addRounded(steps.y, x_[k].y);
+      addRounded(steps.z, x_[k].z);
+    }
+    return trouble == 0;
+  }
+
+  HWY_NOINLINE void store() {
+    // Where a member is absent, the first one's slot is written to, and then again with the right values.
+    const ForceLayout layout{job_.task.forceLayout.stride, 0};
+    for (int n = 0; has(&job_, kCarriedSites) && n < kBlockItems; ++n) {
+      if (!carries(n)) continue;
+      const int4 x[4] = {x_[0][n], x_[1][n], x_[2][n], job_.positions[members_.w[n]]};
+      x_[3].set(n, carriedSite(siteWeights_[units_[n].siteWeights], x, &cell_));
+      v_[3].set(n, job_.velocities[members_.w[n]]);
+    }
+    for (int k = size_ - 1; k >= 0; --k) {
+      const int* const slots = slots_[k];
+      x_[k].store([&](int n) HWY_ATTR { return job_.positions + slots[n]; });
+      v_[k].store([&](int n) HWY_ATTR { return job_.velocities + slots[n]; });
+      for (int n = 0; n < kBlockItems; ++n) clearForce(job_.forces, layout, slots[n]);
+    }
+  }
+
+ private:
+  /// A job that the compiler knows to have no features.
+  [[nodiscard]] DEVICE UpdateJob plainJob() const {
     UpdateJob plain{};
     plain.task.kick = job_.task.kick;
     plain.task.drift = job_.task.drift;
+    return plain;
+  }
+
+  /// Finds the shifts, and returns whether all units have converged.
+  HWY_NOINLINE bool constrain() {
+    const UpdateJob plain = plainJob();
     const Cell cell = cell_;
-    for (int k = 0; k < 4; ++k) {
-      for (int n = 0; n < kBlockItems; ++n) v_[k].set(n, kicked(&plain, 0, v_[k][n], f_[k][n]));
+    for (int k = size_; k < 4; ++k) {
+      x_[k] = x_[0];
+      v_[k] = v_[0];
     }
     for (int n = 0; n < kBlockItems; ++n) {
       const Unit unit{members_[n], {}, triangles_[n] != 0, 0, 0};
@@ -90,39 +146,9 @@ class UnitBlock {
       shiftsOf(triangles_[n] != 0, v, multipliers_[n], pulls, shifts);
       UNROLL for (int k = 0; k < 4; ++k) f_[k].set(n, members_.y[n] >= 0 ? shifts[k] : vec3(0, 0, 0));
     }
-    for (int k = 0; k < 4; ++k) {
-      Float3Block steps;
-      for (int n = 0; n < kBlockItems; ++n) {
-        const float3 shift = f_[k][n], move = scaleAdd(plain.task.drift, xyz(v_[k][n]), shift);
-        v_[k].set(n, corrected(&plain, v_[k][n], shift));
-        steps.set(n, transform(move, cell.toFraction));
-        trouble |= !isPlausible(move);
-      }
-      addRounded(steps.x, x_[k].x);
-      addRounded(steps.y, x_[k].y);
-      addRounded(steps.z, x_[k].z);
-    }
     return trouble == 0;
   }
 
-  HWY_NOINLINE void store() {
-    // Where a member is absent, the first one's slot is written to, and then again with the right values.
-    const ForceLayout layout{job_.task.forceLayout.stride, 0};
-    for (int n = 0; has(&job_, kCarriedSites) && n < kBlockItems; ++n) {
-      if (!carries(n)) continue;
-      const int4 x[4] = {x_[0][n], x_[1][n], x_[2][n], job_.positions[members_.w[n]]};
-      x_[3].set(n, carriedSite(siteWeights_[units_[n].siteWeights], x, &cell_));
-      v_[3].set(n, job_.velocities[members_.w[n]]);
-    }
-    for (int k = 3; k >= 0; --k) {
-      const int* const slots = slots_[k];
-      x_[k].store([&](int n) HWY_ATTR { return job_.positions + slots[n]; });
-      v_[k].store([&](int n) HWY_ATTR { return job_.velocities + slots[n]; });
-      for (int n = 0; n < kBlockItems; ++n) clearForce(job_.forces, layout, slots[n]);
-    }
-  }
-
- private:
   [[nodiscard]] DEVICE bool carries(int n) const { return triangles_[n] != 0 && members_.w[n] >= 0; }
 
   DEVICE static void addRounded(const float* steps, int* to) {
@@ -154,6 +180,7 @@ class UnitBlock {
   SystemBlock system_;
   Float3Block multipliers_;
   int slots_[4][kBlockItems], triangles_[kBlockItems], unsettled_[kBlockItems];
+  int size_ = 1;  // Of the largest unit.
   const UpdateJob job_;
   const Cell cell_;
   const Unit* units_;
@@ -164,8 +191,8 @@ class UnitBlock {
 
 bool updateUnitsBlock(int first, UPDATE_PARAMETERS, const Unit* units, const float2* siteWeights) {
   const UpdateJob job = UPDATE_ARGUMENTS;
-  const bool extras = task.thermostat || task.boxFriction || task.project || task.keepForces || task.sumKinetic ||
-                      task.virialScale != 0 || task.forceLayout.wide || addsNoise(&job) || has(&job, kFrozenAtoms);
+  const bool extras = task.project || task.keepForces || task.sumKinetic || task.virialScale != 0 ||
+                      task.forceLayout.wide || addsNoise(&job) || has(&job, kFrozenAtoms);
   if (extras || !task.constrain || !task.move) return false;
   UnitBlock block(job, *cell, units + first, siteWeights);
   block.load();

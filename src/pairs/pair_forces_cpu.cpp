@@ -17,12 +17,6 @@ HWY_BEFORE_NAMESPACE();
 namespace brisk::kernels::HWY_NAMESPACE {
 namespace {
 
-template <class Record>
-DEVICE Record* atOffset(Record* records, uint bytes) {
-  using Byte = std::conditional_t<std::is_const_v<Record>, const char, char>;
-  return reinterpret_cast<Record*>(reinterpret_cast<Byte*>(records) + bytes);
-}
-
 HWY_NOINLINE void loadNeighbours(const Frame frame, const uint* entries, int count, Cluster& cluster) {
   Batch* batch = cluster.batches;
   for (int first = 0; first < count; first += kWidth, ++batch) {
@@ -80,6 +74,13 @@ HWY_NOINLINE void storeNeighbours(int batches, const Cluster& cluster, int4* sum
   }
 }
 
+DEVICE void interleave(const float2* RESTRICT a, const float2* RESTRICT b, std::ptrdiff_t count, float2* RESTRICT to) {
+  for (std::ptrdiff_t n = 0; n < count; ++n) {
+    std::memcpy(to + 2 * n, a + n, sizeof(float2));
+    std::memcpy(to + 2 * n + 1, b + n, sizeof(float2));
+  }
+}
+
 /// The forces of one tile.
 class TileForces {
  public:
@@ -94,8 +95,8 @@ class TileForces {
         status_(status),
         own_(forces, task.forceLayout.stride) {
     thread_local std::vector<float4> parameters;
-    parameters.resize(task.typeCount * kTypeStride);
-    cluster_.parameters = parameters.data();
+    parameters.resize(task.typeCount * kClusterSize / 2);
+    for (int n = 0; n < kClusterSize / 2; ++n) cluster_.parameters[n] = parameters.data() + n * task.typeCount;
     cluster_.coulomb = cluster_.lennardJones = splat(0);
     for (Floats& sum : virial_) sum = splat(0);
   }
@@ -138,12 +139,10 @@ class TileForces {
       const int both = types[i] * typeCount + types[i + 1];
       if (std::exchange(tabulated_[i / 2], both) == both) continue;
       const float2 *a = table_ + types[i] * typeCount, *b = table_ + types[i + 1] * typeCount;
-      for (int type = 0; type < typeCount; ++type) {
-        cluster_.parameters[type * kTypeStride + i / 2] = {a[type].x, a[type].y, b[type].x, b[type].y};
-      }
+      interleave(a, b, typeCount, reinterpret_cast<float2*>(cluster_.parameters[i / 2]));
     }
     cluster_.lennardJonesAtoms = count;
-    cluster_.commonParameters = cluster_.parameters + commonType * kTypeStride;
+    cluster_.commonType = commonType;
   }
 
   void runStretch(RowHeader row, int first, const uint* masks, const uint* entries) {
@@ -155,7 +154,7 @@ class TileForces {
         {batchesTo(row.maskedEnd), batchesTo(row.mixedEnd), batchesTo(row.commonEnd), batchesTo(row.count)}};
     const int batches = stretch.ends[3];
     loadNeighbours(frame_, entries, min(row.count - first, kStretch * kWidth), cluster_);
-    findScalars(model_, task_.measure != 0, stretch, cluster_);
+    findScalars_(model_, stretch, cluster_);
     sumForces<0>(batches, cluster_);
     if (task_.measure) {
       for (const Batch& batch : std::span(cluster_.batches, batches)) addVirial(batch.others, batch.forces);
@@ -202,10 +201,11 @@ class TileForces {
   const ushort* types_;
   const float2* table_;
   int *forces_, *status_;
+  FindScalars findScalars_ = chooseVariant(model_.flavour, task_.measure != 0);
   PrivateForces own_;
   Cluster cluster_;
   Floats virial_[6];
-  int tabulated_[kTypeStride] = {};  // The pair of types that each record of the parameters is for.
+  int tabulated_[kClusterSize / 2] = {};  // The pair of types that each of the cluster's parameter arrays is for.
 };
 
 }  // namespace

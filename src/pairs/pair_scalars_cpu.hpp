@@ -20,6 +20,12 @@ struct PairFormulas {
 #include "physics/pair_formulas.h"
 };
 
+template <class Record>
+DEVICE Record* atOffset(Record* records, uint bytes) {
+  using Byte = std::conditional_t<std::is_const_v<Record>, const char, char>;
+  return reinterpret_cast<Record*>(reinterpret_cast<Byte*>(records) + bytes);
+}
+
 /// One vector of neighbours.
 struct Batch {
   Records others;  ///< Position from the group's origin, and charge.
@@ -30,8 +36,6 @@ struct Batch {
 
 /// As many batches as stay in the first-level cache between the passes.
 inline constexpr int kStretch = 256 / kWidth;
-/// Of Cluster::parameters.
-inline constexpr int kTypeStride = kClusterSize / 2;
 
 /// The work on one row. Forces and energies are in FORCE_UNITS.
 struct Cluster {
@@ -39,10 +43,9 @@ struct Cluster {
   Records atoms[kClusterSize];  ///< The same in all lanes. The charge carries the units, as the table does.
   Floats forces[kClusterSize][3];
   Floats coulomb, lennardJones;
-  /// For each type of neighbour, the Lennard-Jones table's entries for the cluster's atoms, two to a record.
-  float4* parameters;
-  const float4* commonParameters;
-  int lennardJonesAtoms;
+  /// For each two of the cluster's atoms, their entries of the Lennard-Jones table by the neighbour's type.
+  float4* parameters[kClusterSize / 2];
+  int commonType, lennardJonesAtoms;
 };
 
 /// A batch belongs to the section of its first entry, whose code also serves those after it.
@@ -56,25 +59,30 @@ struct Stretch {
   int ends[4];  ///< Of the sections, in batches.
 };
 
-/// In place of the degree of an uncentred polynomial whose force vanishes at the cut-off, with shifted Lennard-Jones.
-inline constexpr int kAnyFlavour = -1;
+/// A flavour that is known at compile time: an uncentred polynomial whose force vanishes at the cut-off.
+struct Variant {
+  int degree, lennardJones;
+
+  [[nodiscard]] constexpr PairFlavour applied(PairFlavour flavour) const {
+    if (degree >= 0) flavour = {degree, 0, 1, flavour.mesh, lennardJones, flavour.twinRange};
+    return flavour;
+  }
+  [[nodiscard]] bool fits(const PairFlavour& f) const {
+    return f.degree == degree && f.lennardJones == lennardJones && f.forceVanishes != 0 && f.centred == 0;
+  }
+};
+inline constexpr Variant kAnyFlavour{-1, 0};
 
 /// The work on one batch.
-template <Section Kind, int Degree, bool Measure>
+template <Section Kind, Variant Known, bool Measure>
 class Scalars {
  public:
   DEVICE Scalars(const PairModel& model, const Stretch& stretch, int index, Cluster& cluster)
       : model_(model),
         cluster_(cluster),
         batch_(cluster.batches[index]),
-        flavour_(model.flavour),
+        flavour_(Known.applied(model.flavour)),
         reach_(splat(model.flavour.twinRange ? model.lennardJonesCutoffSquared : model.cutoffSquared)) {
-    if (Degree != kAnyFlavour) {
-      flavour_.degree = Degree;
-      flavour_.centred = 0;
-      flavour_.forceVanishes = 1;
-      flavour_.lennardJones = kShiftedLennardJones;
-    }
     const int first = index * kWidth;
     if (kMasked) {
       masks_ = hn::LoadU(kInts, reinterpret_cast<const int*>(stretch.masks + first));
@@ -85,7 +93,7 @@ class Scalars {
       reach_ = hn::IfThenElseZero(firstLanes(stretch.lennardJonesEntries - first), reach_);
     } else if (Kind != Section::kCoulomb) {
       UNROLL for (int lane = 0; lane < kWidth; ++lane) {
-        parameters_[lane] = cluster.parameters + stretch.types[batch_.offsets[lane] / sizeof(int4)] * kTypeStride;
+        types_[lane] = stretch.types[batch_.offsets[lane] / sizeof(int4)] * sizeof(float4);
       }
     }
   }
@@ -155,8 +163,9 @@ class Scalars {
   }
 
   [[nodiscard]] DEVICE Records parametersOf(int record) const {
-    if (Kind != Section::kCommon) return loadRecords([&](int lane) HWY_ATTR { return parameters_[lane] + record; });
-    const float4& common = cluster_.commonParameters[record];
+    const float4* const byType = cluster_.parameters[record];
+    if (Kind != Section::kCommon) return loadRecords([&](int lane) HWY_ATTR { return atOffset(byType, types_[lane]); });
+    const float4& common = byType[cluster_.commonType];
     return {splat(common.x), splat(common.y), splat(common.z), splat(common.w)};
   }
 
@@ -179,39 +188,45 @@ class Scalars {
   Cluster& cluster_;
   Batch& batch_;
   PairFlavour flavour_;
-  Floats reach_;  // The square of the Lennard-Jones cut-off.
-  const float4* parameters_[kWidth] = {};
+  Floats reach_;             // The square of the Lennard-Jones cut-off.
+  uint types_[kWidth] = {};  // As offsets into the parameters.
   Ints masks_ = splatInt(0);
   Floats share_ = splat(1), coulomb_ = splat(0), lennardJones_ = splat(0);
 };
 
-template <Section Kind, int Degree, bool Measure>
+template <Section Kind, Variant Known, bool Measure>
 HWY_NOINLINE void runSection(const PairModel& model, const Stretch& stretch, Cluster& cluster) {
   constexpr int kIndex = static_cast<int>(Kind);
   const int begin = kIndex == 0 ? 0 : stretch.ends[max(kIndex - 1, 0)], end = stretch.ends[kIndex];
   for (int index = begin; index < end; ++index) {
     // Keeps the compiler from copying the cluster's atoms to the stack before the loop.
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    Scalars<Kind, Degree, Measure>(model, stretch, index, cluster).fill();
+    Scalars<Kind, Known, Measure>(model, stretch, index, cluster).fill();
   }
 }
 
-template <int Degree, bool Measure>
+template <Variant Known, bool Measure>
 void runSections(const PairModel& model, const Stretch& stretch, Cluster& cluster) {
-  runSection<Section::kMasked, Degree, Measure>(model, stretch, cluster);
-  runSection<Section::kMixed, Degree, Measure>(model, stretch, cluster);
-  runSection<Section::kCommon, Degree, Measure>(model, stretch, cluster);
-  runSection<Section::kCoulomb, Degree, Measure>(model, stretch, cluster);
+  runSection<Section::kMasked, Known, Measure>(model, stretch, cluster);
+  runSection<Section::kMixed, Known, Measure>(model, stretch, cluster);
+  runSection<Section::kCommon, Known, Measure>(model, stretch, cluster);
+  runSection<Section::kCoulomb, Known, Measure>(model, stretch, cluster);
 }
 
-/// All variants do the same arithmetic on the forces.
-inline void findScalars(const PairModel& model, bool measure, const Stretch& stretch, Cluster& cluster) {
-  const PairFlavour& flavour = model.flavour;
-  const bool usual =
-      flavour.degree == 4 && !flavour.centred && flavour.forceVanishes && flavour.lennardJones == kShiftedLennardJones;
-  (measure ? runSections<kAnyFlavour, true>
-   : usual ? runSections<4, false>
-           : runSections<kAnyFlavour, false>)(model, stretch, cluster);
+using FindScalars = void (*)(const PairModel&, const Stretch&, Cluster&);
+
+template <Variant Known, Variant... Others>
+FindScalars firstFitting(const PairFlavour& flavour, bool measure) {
+  if constexpr (sizeof...(Others) > 0) {
+    if (kWidth == 1 || !Known.fits(flavour)) return firstFitting<Others...>(flavour, measure);
+  }
+  return measure ? runSections<Known, true> : runSections<Known, false>;
+}
+
+/// All variants do the same arithmetic on the forces. Degree 0 is the reaction field, and 4 the usual mesh split.
+inline FindScalars chooseVariant(const PairFlavour& flavour, bool measure) {
+  return firstFitting<Variant{4, kShiftedLennardJones}, Variant{4, kForceSwitch}, Variant{0, kShiftedLennardJones},
+                      kAnyFlavour>(flavour, measure);
 }
 
 }  // namespace brisk::kernels::HWY_NAMESPACE

@@ -11,6 +11,7 @@
 #include "device/backends.hpp"
 #include "device/cpu/cpu_transform.hpp"
 #include "device/cpu/private_lines.hpp"
+#include "device/dialect.h"
 
 namespace brisk {
 namespace {
@@ -38,7 +39,7 @@ class CpuKernel final : public LoadedKernel {
     for (int n = 0; n < threads; ++n) shares_[n].reset(start(n), start(n + 1), chunk);
 #pragma omp parallel num_threads(threads)
     {
-      const int own = omp_get_thread_num();
+      const int own = kernels::threadNumber = omp_get_thread_num();
       for (int n = 0; n < threads; ++n) {
         const int offset = n % 2 == 0 ? n / 2 : threads - (n + 1) / 2;
         shares_[(own + offset) % threads].work(form_, arguments.data(), n % 2 == 1);

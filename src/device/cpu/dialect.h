@@ -1,8 +1,6 @@
 // The kernel dialect as host C++. See device/dialect.h.
 #pragma once
 
-#include <omp.h>
-
 #include <algorithm>
 #include <atomic>
 #include <bit>
@@ -96,8 +94,14 @@ DEVICE void atomicMaxInt(int* to, int x) {
 }
 
 /// Sums that all items add to are kept in several stripes. Here a thread keeps to one, in cache lines of its own.
-DEVICE void addToSharedSum(int64* to, int64 x) { atomicAddLong(to, x); }
-DEVICE int stripeOf(int /*item*/) { return omp_get_thread_num(); }
+/// Only the last stripe has more than one thread, and needs a lock.
+inline constexpr int kLastStripe = 63;
+inline thread_local int threadNumber = 0;  ///< Within the launch.
+DEVICE int stripeOf(int /*item*/) { return min(threadNumber, kLastStripe); }
+DEVICE void addToSharedSum(int64* to, int64 x) {
+  if (threadNumber >= kLastStripe) return atomicAddLong(to, x);
+  *to = static_cast<int64>(static_cast<uint64>(*to) + static_cast<uint64>(x));
+}
 DEVICE int stripedIndex(int stripe, int /*stripes*/, int value, int values) { return stripe * values + value; }
 
 /// Code that a group shares with its host form runs there as a group of one thread.
