@@ -58,7 +58,8 @@ class Planner {
   /// An erfc split whose cut-off and mesh both leave errors far below those of the input's.
   [[nodiscard]] MeshPlan convergedPlan(const MeshPlan& given) const {
     std::array<int, 3> size = sizeFor(cutoff() / kConvergedPointsPerCutoff, kConvergedOrder);
-    if (given.order > 4) size = sizeFor(std::min(cutoff() / kConvergedPointsPerCutoff, length(0) / given.size[0]) * 0.8, kConvergedOrder);
+    if (given.order > 4)
+      size = sizeFor(std::min(cutoff() / kConvergedPointsPerCutoff, length(0) / given.size[0]) * 0.8, kConvergedOrder);
     const double tolerance = std::clamp(system_.parameters.electrostatics.ewaldTolerance / 50, 1e-9, 2e-7);
     return {Split::gaussian(cutoff(), tolerance), size, kConvergedOrder, MeshPlan::Influence::kOptimal};
   }
@@ -101,7 +102,8 @@ class Planner {
     const auto off = [&](int sum) { return found.sums[sum] - exact.sums[sum]; };
     errors.energy = std::abs(off(kernels::kSumMesh) + off(kernels::kSumCoulomb)) / atoms_.count();
     errors.pressure = 2 * BRISK_BAR / volume(box_) * std::max({std::abs(off(0)), std::abs(off(2)), std::abs(off(5))});
-    if (tune("TRACE", 0)) fmt::print(stderr, "   errors {:.4g} {:.3g} {:.3g}\n", errors.force, errors.energy, errors.pressure);
+    if (tune("TRACE", 0))
+      fmt::print(stderr, "   errors {:.4g} {:.3g} {:.3g}\n", errors.force, errors.energy, errors.pressure);
     return errors;
   }
 
@@ -155,10 +157,10 @@ MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const Sy
   };
 
   // The cheapest plan that is expected to hold, if the error is `scale` times the split's expected one. A degree more
-  // costs a twentieth of the pair forces, which buys about 0.15 mesh points an atom.
+  // costs a twentieth of the pair forces, which buys about 0.15 mesh points an atom, or 0.5 on a CPU.
   const auto cheapest = [&](double scale) {
     const auto cost = [&](const MeshPlan& option) {
-      return points(option) + tune("DC", 15) * 0.01 * atoms.count() * option.split.degree();
+      return points(option) + tune("DC", device.info().isGpu ? 15 : 50) * 0.01 * atoms.count() * option.split.degree();
     };
     std::optional<MeshPlan> best;
     for (int degree = tune("DEG", device.info().isGpu ? 3 : 4); degree <= 8; ++degree) {

@@ -201,7 +201,7 @@ class TileForces {
   const ushort* types_;
   const float2* table_;
   int *forces_, *status_;
-  FindScalars findScalars_ = chooseVariant(model_.flavour, task_.measure != 0);
+  FindScalars findScalars_ = chooseVariant(model_.flavour, task_.energies != 0);
   PrivateForces own_;
   Cluster cluster_;
   Floats virial_[6];

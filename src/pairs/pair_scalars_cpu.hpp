@@ -74,7 +74,7 @@ struct Variant {
 inline constexpr Variant kAnyFlavour{-1, 0};
 
 /// The work on one batch.
-template <Section Kind, Variant Known, bool Measure>
+template <Section Kind, Variant Known, bool Energies>
 class Scalars {
  public:
   DEVICE Scalars(const PairModel& model, const Stretch& stretch, int index, Cluster& cluster)
@@ -100,7 +100,7 @@ class Scalars {
 
   DEVICE void fill() {
     UNROLL for (int first = 0; first < kClusterSize; first += kAtOnce) meet(first);
-    if (Measure) {
+    if (Energies) {
       cluster_.coulomb = hn::MulAdd(share_, coulomb_, cluster_.coulomb);
       cluster_.lennardJones = hn::MulAdd(share_, lennardJones_, cluster_.lennardJones);
     }
@@ -136,7 +136,7 @@ class Scalars {
           hn::IfThenZeroElse(hasBit(1 << (first + n)), inverse.v[n]);
     }
     Real scalar = formulas.coulombForce(&model_, flavour_, r2, inverse);
-    const Real smooth = Measure ? formulas.smoothCoulombPotential(&model_, flavour_, r2) : r2;
+    const Real smooth = Energies ? formulas.smoothCoulombPotential(&model_, flavour_, r2) : r2;
     UNROLL for (int n = 0; n < kAtOnce; ++n) {
       const Floats charges = others.w * atoms[n].w;
       const Mask inside = isBelow(r2.v[n], cutoffSquared);
@@ -148,7 +148,7 @@ class Scalars {
         scalar.v[n] = hn::IfThenElseZero(inside, scalar.v[n]);
       }
       scalar.v[n] *= charges;
-      if (Measure) {
+      if (Energies) {
         Floats direct = inverse.v[n] - splat(model_.coulombShift);
         if (kMasked) direct = hn::IfThenZeroElse(hasBit(1 << (first + n)), direct);
         coulomb_ = hn::MulAdd(charges, hn::IfThenElse(inside, direct + smooth.v[n], beyond), coulomb_);
@@ -177,10 +177,10 @@ class Scalars {
     const Pack<2> inverse{hn::IfThenElseZero(isBelow(r2.v[0], reach_), allInverses.v[n]),
                           hn::IfThenElseZero(isBelow(r2.v[1], reach_), allInverses.v[n + 1])};
     const Pack<2> both = formulas.addLennardJonesForce(&model_, flavour_, c6, c12, r2, inverse, others);
-    const Pack<2> energy = Measure ? formulas.lennardJonesPotential(&model_, flavour_, c6, c12, r2, inverse) : r2;
+    const Pack<2> energy = Energies ? formulas.lennardJonesPotential(&model_, flavour_, c6, c12, r2, inverse) : r2;
     UNROLL for (int k = 0; k < 2; ++k) {
       scalar.v[n + k] = both.v[k];
-      if (Measure) lennardJones_ += hn::IfThenElseZero(isBelow(splat(0), inverse.v[k]), energy.v[k]);
+      if (Energies) lennardJones_ += hn::IfThenElseZero(isBelow(splat(0), inverse.v[k]), energy.v[k]);
     }
   }
 
@@ -194,39 +194,40 @@ class Scalars {
   Floats share_ = splat(1), coulomb_ = splat(0), lennardJones_ = splat(0);
 };
 
-template <Section Kind, Variant Known, bool Measure>
+template <Section Kind, Variant Known, bool Energies>
 HWY_NOINLINE void runSection(const PairModel& model, const Stretch& stretch, Cluster& cluster) {
   constexpr int kIndex = static_cast<int>(Kind);
   const int begin = kIndex == 0 ? 0 : stretch.ends[max(kIndex - 1, 0)], end = stretch.ends[kIndex];
   for (int index = begin; index < end; ++index) {
     // Keeps the compiler from copying the cluster's atoms to the stack before the loop.
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    Scalars<Kind, Known, Measure>(model, stretch, index, cluster).fill();
+    Scalars<Kind, Known, Energies>(model, stretch, index, cluster).fill();
   }
 }
 
-template <Variant Known, bool Measure>
+template <Variant Known, bool Energies>
 void runSections(const PairModel& model, const Stretch& stretch, Cluster& cluster) {
-  runSection<Section::kMasked, Known, Measure>(model, stretch, cluster);
-  runSection<Section::kMixed, Known, Measure>(model, stretch, cluster);
-  runSection<Section::kCommon, Known, Measure>(model, stretch, cluster);
-  runSection<Section::kCoulomb, Known, Measure>(model, stretch, cluster);
+  runSection<Section::kMasked, Known, Energies>(model, stretch, cluster);
+  runSection<Section::kMixed, Known, Energies>(model, stretch, cluster);
+  runSection<Section::kCommon, Known, Energies>(model, stretch, cluster);
+  runSection<Section::kCoulomb, Known, Energies>(model, stretch, cluster);
 }
 
 using FindScalars = void (*)(const PairModel&, const Stretch&, Cluster&);
 
 template <Variant Known, Variant... Others>
-FindScalars firstFitting(const PairFlavour& flavour, bool measure) {
+FindScalars firstFitting(const PairFlavour& flavour, bool energies) {
   if constexpr (sizeof...(Others) > 0) {
-    if (kWidth == 1 || !Known.fits(flavour)) return firstFitting<Others...>(flavour, measure);
+    if (kWidth == 1 || !Known.fits(flavour)) return firstFitting<Others...>(flavour, energies);
   }
-  return measure ? runSections<Known, true> : runSections<Known, false>;
+  return energies ? runSections<Known, true> : runSections<Known, false>;
 }
 
-/// All variants do the same arithmetic on the forces. Degree 0 is the reaction field, and 4 the usual mesh split.
-inline FindScalars chooseVariant(const PairFlavour& flavour, bool measure) {
-  return firstFitting<Variant{4, kShiftedLennardJones}, Variant{4, kForceSwitch}, Variant{0, kShiftedLennardJones},
-                      kAnyFlavour>(flavour, measure);
+/// All variants do the same arithmetic on the forces. Degree 0 is the reaction field, and 4 and 5 are the usual mesh
+/// splits.
+inline FindScalars chooseVariant(const PairFlavour& flavour, bool energies) {
+  return firstFitting<Variant{4, kShiftedLennardJones}, Variant{5, kShiftedLennardJones}, Variant{4, kForceSwitch},
+                      Variant{5, kForceSwitch}, Variant{0, kShiftedLennardJones}, kAnyFlavour>(flavour, energies);
 }
 
 }  // namespace brisk::kernels::HWY_NAMESPACE
