@@ -163,7 +163,7 @@ MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const Sy
       return points(option) + tune("DC", device.info().isGpu ? 15 : 50) * 0.01 * atoms.count() * option.split.degree();
     };
     std::optional<MeshPlan> best;
-    for (int degree = tune("DEG", device.info().isGpu ? 3 : 4); degree <= 8; ++degree) {
+    for (int degree = tune("DEG", 3); degree <= 8; ++degree) {
       const auto planAt = [&](int step) {
         return planner.polynomialPlan(degree, planner.cutoff() / (2 + 0.05 * step));
       };

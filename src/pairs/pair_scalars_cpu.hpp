@@ -223,11 +223,12 @@ FindScalars firstFitting(const PairFlavour& flavour, bool energies) {
   return energies ? runSections<Known, true> : runSections<Known, false>;
 }
 
-/// All variants do the same arithmetic on the forces. Degree 0 is the reaction field, and 4 and 5 are the usual mesh
+/// All variants do the same arithmetic on the forces. Degree 0 is the reaction field, and 3 to 5 are the usual mesh
 /// splits.
 inline FindScalars chooseVariant(const PairFlavour& flavour, bool energies) {
   return firstFitting<Variant{4, kShiftedLennardJones}, Variant{5, kShiftedLennardJones}, Variant{4, kForceSwitch},
-                      Variant{5, kForceSwitch}, Variant{0, kShiftedLennardJones}, kAnyFlavour>(flavour, energies);
+                      Variant{3, kShiftedLennardJones}, Variant{0, kShiftedLennardJones}, kAnyFlavour>(flavour,
+                                                                                                       energies);
 }
 
 }  // namespace brisk::kernels::HWY_NAMESPACE
