@@ -16,7 +16,9 @@ struct RunFiles {
   std::filesystem::path energies;
   std::filesystem::path compressedTrajectory;
   std::filesystem::path trajectory;
-  std::filesystem::path finalStructure;  ///< Empty if none is wanted.
+  std::filesystem::path finalStructure;   ///< Empty if none is wanted.
+  std::filesystem::path pullPositions{};  ///< These two are written only by a run that pulls.
+  std::filesystem::path pullForces{};
 };
 
 enum class Processor : std::uint8_t { kAny, kCpu, kGpu };

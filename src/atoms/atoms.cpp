@@ -193,6 +193,8 @@ std::vector<double> Atoms::takeSums() {
   return totals.read();
 }
 
-void Atoms::foldSums(int count, Buffer<double>& totals) { foldSums_(kMain, count, slots_.sums, totals); }
+void Atoms::foldSums(int count, Buffer<double>& totals, bool keep) {
+  foldSums_(kMain, count, keep, slots_.sums, totals);
+}
 
 }  // namespace brisk

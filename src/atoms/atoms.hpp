@@ -88,8 +88,8 @@ class Atoms {
   void saveForces();
   [[nodiscard]] std::vector<AtomVector> downloadForces() const;
   void clearForces();
-  /// Queues the move of the first `count` scalar sums into `totals`, which clears them.
-  void foldSums(int count, Buffer<double>& totals);
+  /// Queues the move of the first `count` scalar sums into `totals`, which clears them unless they are kept.
+  void foldSums(int count, Buffer<double>& totals, bool keep = false);
   /// The same for all of them, fetched.
   [[nodiscard]] std::vector<double> takeSums();
 

@@ -74,7 +74,10 @@ enum {
   kSumLennardJones,
   kSumMesh,
   kSumPairCoulomb,
-  kSumConstraintError,  ///< Squared relative errors, in parts per million.
+  kSumPull,
+  kSumTwist,  ///< The yx, zx and zy elements of the antisymmetric part of the virial.
+  kSumDipole = kSumTwist + 3,  ///< In e nm, with the slab correction.
+  kSumConstraintError = kSumDipole + 3,  ///< Squared relative errors, in parts per million.
   kSumKinetic,
   kSumListed = kSumKinetic + 6,  ///< One for each Term.
   kSumGroups = kSumListed + 47,  ///< The kinetic energy of each temperature group, then the momentum of each
@@ -100,6 +103,16 @@ DEVICE Triangle addProduct(Triangle t, float scale, float3 a, float3 b) {
 DEVICE void addTensorSum(GLOBAL int64* sums, int item, int first, Triangle t) {
   const float values[6] = {t.xx, t.yx, t.yy, t.zx, t.zy, t.zz};
   UNROLL for (int k = 0; k < 6; ++k) addSum(sums, item, first + k, values[k]);
+}
+
+/// Adds -a b^T / 2 to the virial, for a force that exerts a torque and so makes it asymmetric.
+DEVICE void addTwistingVirial(GLOBAL int64* sums, int item, float3 a, float3 b) {
+  const Triangle zero = {0, 0, 0, 0, 0, 0};
+  addTensorSum(sums, item, kSumVirial, addProduct(addProduct(zero, -0.25F, a, b), -0.25F, b, a));
+  const float3 twist = 0.25F * outer(a, b);
+  addSum(sums, item, kSumTwist, twist.z);
+  addSum(sums, item, kSumTwist + 1, -twist.y);
+  addSum(sums, item, kSumTwist + 2, twist.x);
 }
 
 END_KERNELS

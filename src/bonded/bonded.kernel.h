@@ -123,10 +123,14 @@ DEVICE Triple evaluate(int item, int4 slot, int measure, GLOBAL const Cell* REST
   }
 
   if (measure) {
-    Triangle virial = {0, 0, 0, 0, 0, 0};
-    virial = addProduct(virial, -0.5F, r.first, f.first);
-    virial = addProduct(virial, -0.5F, r.third, f.third);
-    addTensorSum(sums, item, kSumVirial, addProduct(virial, -0.5F, r.fourth, f.fourth));
+    if (isRare(interaction.formula, kAngleRestraintZ)) {
+      addTwistingVirial(sums, item, r.first, f.first);
+    } else {
+      Triangle virial = {0, 0, 0, 0, 0, 0};
+      virial = addProduct(virial, -0.5F, r.first, f.first);
+      virial = addProduct(virial, -0.5F, r.third, f.third);
+      addTensorSum(sums, item, kSumVirial, addProduct(virial, -0.5F, r.fourth, f.fourth));
+    }
     addSum(sums, item, kSumListed + interaction.term, energy);
     if (coulomb != 0) addSum(sums, item, kSumPairCoulomb, coulomb);
   }

@@ -18,6 +18,7 @@ struct FileOption {
   const char* extension;
   const char* help;
   std::filesystem::path RunFiles::* path;
+  const char* suffix = "";  ///< After the name that -deffnm gives.
 };
 
 constexpr std::array kFileOptions{
@@ -27,6 +28,8 @@ constexpr std::array kFileOptions{
     FileOption{"--x", "traj_comp", ".xtc", "Compressed trajectory", &RunFiles::compressedTrajectory},
     FileOption{"--o", "traj", ".trr", "Full-precision trajectory", &RunFiles::trajectory},
     FileOption{"--c", "confout", ".gro", "Final structure", &RunFiles::finalStructure},
+    FileOption{"--px", "pullx", ".xvg", "Pull coordinates", &RunFiles::pullPositions, "_pullx"},
+    FileOption{"--pf", "pullf", ".xvg", "Pull forces", &RunFiles::pullForces, "_pullf"},
 };
 
 /// Rewrites one line on a terminal, and prints a line now and then elsewhere.
@@ -97,7 +100,7 @@ int runMdrun(const std::vector<std::string>& words) {
 
   for (const FileOption& file : kFileOptions) {
     std::filesystem::path& path = files.*file.path;
-    if (path.empty()) path = stem.empty() ? file.stem : stem;
+    if (path.empty()) path = stem.empty() ? file.stem : stem + file.suffix;
     if (path.extension() != file.extension) path += file.extension;
   }
   if (!writeStructure) files.finalStructure.clear();

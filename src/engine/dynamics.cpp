@@ -44,6 +44,7 @@ Dynamics::Dynamics(Device& device, const System& system, const Schedule& schedul
       atoms_(device, system),
       forces_(device, atoms_, system, options.tuneMesh, timers_),
       coupling_(device, atoms_, system, kLongestSnapshotInterval),
+      applied_(device, atoms_, system, coupling_.clock(), kLongestSnapshotInterval),
       integrator_(device, atoms_, coupling_, system),
       snapshotInterval_(device.info().isGpu && atoms_.count() < 500'000 ? kLongestSnapshotInterval : kSearchPeriod),
       step_(schedule.firstStep()),
@@ -153,8 +154,8 @@ void Dynamics::enqueueStep(const Work& work, int offset) {
     forces_.search();
     timers_.time("List units", Queue::kMain, [&] { integrator_.followSort(); });
   }
-  forces_.enqueue(work.forces);
-  integrator_.sites().spreadForces(work.forces.measure);
+  applied_.enqueueBeside(offset, work.forces.measure, [&] { forces_.enqueue(work.forces); });
+  integrator_.takeForces(work.motion, offset);
   if (work.saveState) {
     timers_.time("Copy for output", Queue::kMain, [&] {
       integrator_.sites().setVelocities();
@@ -203,6 +204,7 @@ void Dynamics::report(std::int64_t first, std::int64_t last) {
     records[n].time = system_.parameters.timeAt(steps[n]);
     if (steps[n] >= step_) listener_.energies(records[n]);
   }
+  for (PullFrame& frame : applied_.pullFrames(step_, last)) listener_.pull(std::move(frame));
   if (!savesState(last)) return;
 
   const bool isLast = last == schedule_.lastStep();

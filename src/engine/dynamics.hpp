@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "applied/applied_forces.hpp"
 #include "engine/force_field.hpp"
 #include "model/schedule.hpp"
 #include "motion/leap_frog.hpp"
@@ -20,6 +21,7 @@ struct DynamicsListener {
   std::function<void(const Observables&)> energies;  ///< Where the schedule needs them.
   std::function<void(State)> frame;                  ///< Likewise.
   std::function<void(std::string_view)> note;
+  std::function<void(PullFrame)> pull{};  ///< Where the pull settings ask for output.
 };
 
 /// Runs the steps. It queues many at a time and only then asks the device whether all went well; if a list or a sum
@@ -69,6 +71,7 @@ class Dynamics {
   Atoms atoms_;
   ForceField forces_;
   Coupling coupling_;
+  AppliedForces applied_;
   LeapFrog integrator_;
 
   int snapshotInterval_;

@@ -25,8 +25,14 @@ void ForceField::plan(const State& state, double temperature) {
     split = meshPlan_->split;
   }
   const kernels::PairModel model = makePairModel(parameters, split);
-  const BufferModel buffer(system_, state, coulombAtCutoff(model));
-  listPlan_ = planLists(device_.info(), buffer, atoms_.count(), state.box, temperature);
+  if (parameters.minimises()) {
+    // Every evaluation searches anew, so the margin is for rounding alone.
+    const double radius = parameters.electrostatics.cutoff + 1e-3;
+    listPlan_ = {.outerRadius = radius, .innerRadius = radius};
+  } else {
+    const BufferModel buffer(system_, state, coulombAtCutoff(model));
+    listPlan_ = planLists(device_.info(), buffer, atoms_.count(), state.box, temperature);
+  }
   lists_.plan(listPlan_.outerRadius, listPlan_.innerRadius);
   pairs_.emplace(device_, atoms_, lists_, model);
   pairs_->plan();

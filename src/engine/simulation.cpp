@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "engine/dynamics.hpp"
+#include "engine/minimisation.hpp"
 #include "engine/support.hpp"
 #include "formats/run_output.hpp"
 #include "formats/tpr.hpp"
@@ -45,6 +46,19 @@ Progress progressOf(const RunParameters& parameters, const RunTiming& timing, st
           static_cast<double>(steps - stepsDone) * stepSeconds};
 }
 
+/// Returns the summary.
+std::string runMinimiser(Device& device, const System& system, const RunFiles& files, RunOutput& output,
+                         const RunObserver& observer) {
+  MinimisationResult result = minimise(
+      device, system,
+      {[&](const Observables& observables) { output.record(observables); },
+       [&](State state) { output.recordAsItIs(std::move(state)); }, observer.progress ? observer.message : nullptr});
+  std::string summary = formatMinimisation(result.summary, system.parameters);
+  output.note(summary);
+  output.finish(files.finalStructure.empty() ? std::nullopt : std::optional(std::move(result.state)), {});
+  return summary;
+}
+
 void run(Device& device, const System& system, const RunFiles& files, const RunOptions& options, RunOutput& output,
          const RunObserver& observer) {
   const RunParameters& parameters = system.parameters;
@@ -54,11 +68,13 @@ void run(Device& device, const System& system, const RunFiles& files, const RunO
   const std::string hardware = fmt::format("Backend {}: {}", device.info().backend, device.info().name);
   output.note(hardware);
   announce(hardware);
+  if (parameters.minimises()) return announce(runMinimiser(device, system, files, output, observer));
 
   Dynamics dynamics(
       device, system, output.schedule(), {options.tuneMesh, options.timeStages},
       {[&](const Observables& observables) { output.record(observables); },
-       [&](State state) { output.record(std::move(state)); }, [&](std::string_view text) { output.note(text); }});
+       [&](State state) { output.record(std::move(state)); }, [&](std::string_view text) { output.note(text); },
+       [&](PullFrame frame) { output.record(std::move(frame)); }});
   const std::int64_t first = dynamics.step();
   const std::int64_t restart =
       options.timeSecondHalf && parameters.stepCount > 1 ? first + parameters.stepCount / 2 : first;
@@ -89,11 +105,13 @@ const char* version() { return BRISK_VERSION; }
 void runSimulation(const RunFiles& files, const RunOptions& options, const RunObserver& observer) {
   System system = readTpr(files.input);
   if (options.steps) system.parameters.stepCount = *options.steps;
+  if (system.parameters.minimises()) system.parameters.firstStep = 0;
   requireSupported(system);
   const std::unique_ptr<Device> device = openDevice(requestFor(options));
 
   RunOutput output(system,
-                   {files.log, files.energies, files.compressedTrajectory, files.trajectory, files.finalStructure},
+                   {files.log, files.energies, files.compressedTrajectory, files.trajectory, files.finalStructure,
+                    files.pullPositions, files.pullForces},
                    {version(), options.commandLine});
   try {
     run(*device, system, files, options, output, observer);

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "applied/pull_forces.hpp"
 #include "bonded/bonded_terms.hpp"
 #include "model/error.hpp"
 #include "motion/constraint_graph.hpp"
@@ -46,7 +47,6 @@ void checkForces(const RunParameters& p, Refusals& refusals) {
   refusals.add(p.lennardJones.cutoff > coulomb.cutoff, "rvdw longer than rcoulomb");
   if (coulomb.method == CoulombMethod::kPme) {
     const auto [x, y, z] = p.mesh.size;
-    refusals.add(coulomb.slabCorrection, "ewald-geometry = 3dc");
     refusals.add(coulomb.surfaceDielectric != 0, "epsilon-surface");
     refusals.add(p.mesh.order < kernels::kLeastOrder || p.mesh.order > kernels::kMostOrder,
                  fmt::format("pme-order = {}", p.mesh.order));
@@ -55,13 +55,30 @@ void checkForces(const RunParameters& p, Refusals& refusals) {
     refusals.add(coulomb.ewaldTolerance < 1e-9 || coulomb.ewaldTolerance > 0.1, "ewald-rtol outside 1e-9 to 0.1");
   }
   refusals.add(p.freeEnergy.enabled, "free-energy");
-  refusals.add(!p.pulling.coordinates.empty(), "pull");
-  refusals.add(std::ranges::any_of(p.electricField, [](const ElectricField& f) { return f.amplitude != 0; }),
-               "electric-field");
+}
+
+void checkPulling(const Pulling& pulling, Refusals& refusals) {
+  if (pulling.coordinates.empty()) return;
+  for (std::size_t n = 0; n < pulling.coordinates.size(); ++n) {
+    const PullCoordinate& coordinate = pulling.coordinates[n];
+    refusals.add(!isSupported(coordinate.potential),
+                 fmt::format("pull-coord{}-type = {}", n + 1, name(coordinate.potential)));
+    refusals.add(!isSupported(coordinate.geometry),
+                 fmt::format("pull-coord{}-geometry = {}", n + 1, name(coordinate.geometry)));
+  }
+  for (std::size_t g = 0; g < pulling.groups.size(); ++g) {
+    const PullGroup& group = pulling.groups[g];
+    refusals.add(group.atoms.size() > 1 && group.referenceAtom < 0, fmt::format("pull-group{}-pbcatom = -1", g));
+  }
+  refusals.add(pulling.averagePositions, "pull-xout-average");
+  refusals.add(pulling.averageForces, "pull-fout-average");
 }
 
 void checkMotion(const RunParameters& p, Refusals& refusals) {
-  refusals.allow("integrator", p.integrator, {Integrator::kLeapFrog, Integrator::kStochastic});
+  refusals.allow("integrator", p.integrator,
+                 {Integrator::kLeapFrog, Integrator::kStochastic, Integrator::kVelocityVerlet,
+                  Integrator::kSteepestDescent, Integrator::kConjugateGradient});
+  if (p.minimises()) return;
   refusals.allow("tcoupl", p.temperatureCoupling.thermostat,
                  {Thermostat::kNone, Thermostat::kVelocityRescale, Thermostat::kBerendsen, Thermostat::kNoseHoover});
   const Barostat barostat = p.pressureCoupling.barostat;
@@ -71,6 +88,10 @@ void checkMotion(const RunParameters& p, Refusals& refusals) {
   refusals.add((barostat == Barostat::kCellRescale && geometry == PressureGeometry::kAnisotropic) ||
                    (barostat == Barostat::kParrinelloRahman && geometry == PressureGeometry::kSurfaceTension),
                fmt::format("pcoupltype = {} with pcoupl = {}", name(geometry), name(barostat)));
+  if (p.integrator == Integrator::kVelocityVerlet) {
+    refusals.add(p.temperatureCoupling.thermostat == Thermostat::kNoseHoover, "tcoupl = nose-hoover with md-vv");
+    refusals.add(barostat == Barostat::kParrinelloRahman, "pcoupl = Parrinello-Rahman with md-vv");
+  }
   refusals.allow("comm-mode", p.motionRemoval.mode, {MotionRemovalMode::kNone, MotionRemovalMode::kLinear});
   refusals.add(p.hasFrozenAtoms() && barostat != Barostat::kNone, "freezegrps with pressure coupling");
 }
@@ -112,6 +133,7 @@ void requireSupported(const System& system) {
   Refusals refusals;
   for (const std::string& feature : system.parameters.otherFeatures) refusals.add(true, feature);
   checkForces(system.parameters, refusals);
+  checkPulling(system.parameters.pulling, refusals);
   checkMotion(system.parameters, refusals);
   checkTopology(system.topology, refusals);
   checkFrozenAtoms(system, refusals);

@@ -66,6 +66,7 @@ void addPotentialTerms(Terms& terms, const System& system) {
     addPart("Coul. recip.", &PotentialEnergy::coulombReciprocal);
   }
   addPresent([](Term term) { return term > Term::kNonbondedPair; });
+  if (!system.parameters.pulling.coordinates.empty()) addPart("COM Pull En.", &PotentialEnergy::pull);
   addEnergy(terms, "Potential", [](const Observables& o) { return o.potential.total(); });
 }
 
@@ -92,14 +93,18 @@ bool hasConservedEnergy(const RunParameters& parameters) {
   return parameters.temperatureCoupling.thermostat != Thermostat::kNone || pressure.barostat != Barostat::kNone;
 }
 
-void addTotals(Terms& terms, const System& system) {
-  const RunParameters& parameters = system.parameters;
+void addKineticTerms(Terms& terms, const RunParameters& parameters) {
   addEnergy(terms, "Kinetic En.", [](const Observables& o) { return trace(o.kinetic); });
   addEnergy(terms, "Total Energy", totalEnergy);
   if (hasConservedEnergy(parameters)) {
     addEnergy(terms, "Conserved En.", [](const Observables& o) { return totalEnergy(o) + o.couplingEnergy; });
   }
   add(terms, "Temperature", "K", LogTable::kEnergies, meanTemperature(parameters.temperatureCoupling.groups));
+}
+
+void addTotals(Terms& terms, const System& system) {
+  const RunParameters& parameters = system.parameters;
+  if (!parameters.minimises()) addKineticTerms(terms, parameters);
   if (parameters.lennardJones.dispersionCorrection != DispersionCorrection::kNone) {
     add(terms, "Pres. DC", "bar", LogTable::kEnergies, &Observables::dispersionPressure);
   }
@@ -154,6 +159,13 @@ void addStressTerms(Terms& terms, const PressureCoupling& coupling) {
   }
 }
 
+void addDipoleTerms(Terms& terms) {
+  constexpr double kDebyePerChargeLength = 48.0320471257;
+  for (int d = 0; d < 3; ++d) {
+    add(terms, "Mu-" + axis(d), "D", LogTable::kNone, [d](const Observables& o) { return kDebyePerChargeLength * o.dipole[d]; });
+  }
+}
+
 void addGroupTerms(Terms& terms, const System& system) {
   const std::vector<std::string>& names = system.topology.groups[GroupKind::kTemperature].names;
   for (std::size_t group = 0; group < names.size(); ++group) {
@@ -183,6 +195,7 @@ EnergyTerms::EnergyTerms(const System& system) {
   addTotals(terms_, system);
   if (system.parameters.pressureCoupling.barostat != Barostat::kNone) addBoxTerms(terms_, system);
   addStressTerms(terms_, system.parameters.pressureCoupling);
+  if (system.parameters.electrostatics.correctsSlab()) addDipoleTerms(terms_);
   addGroupTerms(terms_, system);
 }
 

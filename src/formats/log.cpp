@@ -110,6 +110,24 @@ std::string formatPerformance(const RunTiming& timing, double timeStep, int atom
       stepsPerSecond * atomCount / 1e6);
 }
 
+std::string formatMinimisation(const MinimisationSummary& summary, const RunParameters& parameters) {
+  using enum MinimisationSummary::End;
+  const double tolerance = parameters.minimiser.forceTolerance;
+  const std::string outcome =
+      summary.end == kConverged ? fmt::format("converged to Fmax < {:g} in {} steps", tolerance, summary.steps)
+      : summary.end == kOutOfSteps
+          ? fmt::format("did not converge to Fmax < {:g} in {} steps.", tolerance, summary.steps)
+          : fmt::format("converged to machine precision in {} steps,\nbut did not reach the requested Fmax < {:g}.",
+                        summary.steps, tolerance);
+  return fmt::format(
+      "{} {}\n"
+      "Potential Energy  = {:14.7e}\n"
+      "Maximum force     = {:14.7e} on atom {}\n"
+      "Norm of force     = {:14.7e}\n",
+      parameters.integrator == Integrator::kSteepestDescent ? "Steepest Descents" : "Polak-Ribiere Conjugate Gradients",
+      outcome, summary.energy, summary.largestForce, summary.atom + 1, summary.rmsForce);
+}
+
 std::string formatLogEnd() { return fmt::format("Finished mdrun on rank 0 {}\n\n", now()); }
 
 }  // namespace brisk

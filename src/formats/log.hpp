@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "model/observables.hpp"
 #include "model/run_parameters.hpp"
 
 // The pieces of a run's log, in the order in which they appear. Scripts written for GROMACS search the log for its
@@ -37,6 +38,8 @@ struct RunTiming {
 [[nodiscard]] std::string formatLogAverages(std::int64_t steps, const EnergyTerms& terms, const EnergySums& sums);
 /// The lines "Time:" and "Performance:" under their headings.
 [[nodiscard]] std::string formatPerformance(const RunTiming& timing, double timeStep, int atomCount);
+/// In place of the averages and the performance.
+[[nodiscard]] std::string formatMinimisation(const MinimisationSummary& summary, const RunParameters& parameters);
 [[nodiscard]] std::string formatLogEnd();
 
 }  // namespace brisk

@@ -8,6 +8,7 @@
 #include "formats/gro.hpp"
 #include "formats/output_file.hpp"
 #include "formats/periodic_images.hpp"
+#include "formats/pull_tables.hpp"
 #include "formats/trr.hpp"
 #include "formats/xtc.hpp"
 #include "model/error.hpp"
@@ -34,6 +35,10 @@ void requireSize(const std::vector<AtomVector>& array, std::size_t size, std::st
   if (array.size() != size) throw Error("The output of step {} needs {} {}, not {}", step, size, name, array.size());
 }
 
+bool hasPullTable(const RunParameters& parameters, int Pulling::* interval) {
+  return !parameters.minimises() && !parameters.pulling.coordinates.empty() && parameters.pulling.*interval > 0;
+}
+
 }  // namespace
 
 /// The part that runs on the output thread.
@@ -55,6 +60,12 @@ class RunOutput::Writer {
     if (schedule.hasFullFrames()) trr_.emplace(paths.trr);
     log_.write(formatLogHead(invocation, parameters_));
     edr_.write(encodeEdrHeader(terms_));
+    if (hasPullTable(parameters_, &Pulling::positionInterval)) {
+      pullPositions_.emplace(paths.pullPositions).write(formatPullPositionHead(parameters_.pulling));
+    }
+    if (hasPullTable(parameters_, &Pulling::forceInterval)) {
+      pullForces_.emplace(paths.pullForces).write(formatPullForceHead(parameters_.pulling));
+    }
   }
 
   void log(std::string_view text) { log_.write(text); }
@@ -88,18 +99,33 @@ class RunOutput::Writer {
     if (xtc_ && schedule.writesCompressed(step)) xtc_->write(compress(state));
   }
 
+  void recordAsItIs(State& state) {
+    putInBox(state, parameters_.periodicity);
+    trr_->write(encodeTrrFrame(state, {!state.positions.empty(), !state.velocities.empty(), !state.forces.empty()}));
+  }
+
+  void record(const PullFrame& frame) {
+    const Pulling& pulling = parameters_.pulling;
+    if (pulling.writesPositions(frame.step)) pullPositions_->write(formatPullPositions(pulling, frame));
+    if (pulling.writesForces(frame.step)) pullForces_->write(formatPullForces(frame));
+  }
+
   void finish(std::optional<State>& last, const RunTiming& timing) {
     edr_.close();
-    if (xtc_) xtc_->close();
-    if (trr_) trr_->close();
+    for (std::optional<OutputFile>* file : {&xtc_, &trr_, &pullPositions_, &pullForces_}) {
+      if (*file) (*file)->close();
+    }
     // Scripts take the final structure as the sign of a complete run, so it follows the other data.
     if (last) {
       putInBox(*last, parameters_.periodicity);
       if (!parameters_.periodicMolecules) makeMoleculesWhole(*last, topology_, parameters_.periodicity);
       OutputFile::writeWhole(paths_.gro, formatGro(topology_, *last));
     }
-    log_.write(formatLogAverages(latestStep_ - parameters_.firstStep + 1, terms_, wholeRun_));
-    log_.write(formatPerformance(timing, parameters_.timeStep, topology_.atomCount) + formatLogEnd());
+    if (!parameters_.minimises()) {
+      log_.write(formatLogAverages(latestStep_ - parameters_.firstStep + 1, terms_, wholeRun_));
+      log_.write(formatPerformance(timing, parameters_.timeStep, topology_.atomCount));
+    }
+    log_.write(formatLogEnd());
     log_.close();
   }
 
@@ -125,6 +151,8 @@ class RunOutput::Writer {
   OutputFile edr_;
   std::optional<OutputFile> xtc_;
   std::optional<OutputFile> trr_;
+  std::optional<OutputFile> pullPositions_;
+  std::optional<OutputFile> pullForces_;
 };
 
 RunOutput::RunOutput(const System& system, const OutputPaths& paths, const Invocation& invocation)
@@ -135,6 +163,8 @@ RunOutput::RunOutput(const System& system, const OutputPaths& paths, const Invoc
   if (schedule_.hasCompressedFrames()) OutputFile::checkCreatable(paths.xtc);
   if (schedule_.hasFullFrames()) OutputFile::checkCreatable(paths.trr);
   if (!paths.gro.empty()) OutputFile::checkCreatable(paths.gro);
+  if (hasPullTable(system.parameters, &Pulling::positionInterval)) OutputFile::checkCreatable(paths.pullPositions);
+  if (hasPullTable(system.parameters, &Pulling::forceInterval)) OutputFile::checkCreatable(paths.pullForces);
   writer_ = std::make_unique<Writer>(system, schedule_, paths, invocation);
   queue_ = std::make_unique<BackgroundQueue>(kQueueBytes);
 }
@@ -158,6 +188,15 @@ void RunOutput::record(State state) {
   const std::size_t vectors = state.positions.size() + state.velocities.size() + state.forces.size();
   queue_->push([this, frame = std::move(state), schedule = schedule_]() mutable { writer_->record(frame, schedule); },
                kTaskBytes + vectors * sizeof(AtomVector));
+}
+
+void RunOutput::recordAsItIs(State state) {
+  queue_->push([this, frame = std::move(state)]() mutable { writer_->recordAsItIs(frame); },
+               kTaskBytes + 2 * atomCount_ * sizeof(AtomVector));
+}
+
+void RunOutput::record(PullFrame frame) {
+  queue_->push([this, pulled = std::move(frame)] { writer_->record(pulled); }, kTaskBytes);
 }
 
 void RunOutput::finish(std::optional<State> last, const RunTiming& timing) {

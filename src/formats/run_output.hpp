@@ -21,6 +21,8 @@ struct OutputPaths {
   std::filesystem::path xtc;
   std::filesystem::path trr;
   std::filesystem::path gro;  ///< May be empty if no final state will be given.
+  std::filesystem::path pullPositions{};
+  std::filesystem::path pullForces{};
 };
 
 /// All the files of one run. Formatting and writing happen on a thread of their own, so a call returns at once unless
@@ -44,6 +46,9 @@ class RunOutput {
   /// To be called at every step where Schedule::needsState, with at least the arrays that are due.
   /// Atoms may be in any periodic image.
   void record(State state);
+  /// For a minimiser, in place of the above: writes whichever arrays the state has.
+  void recordAsItIs(State state);
+  void record(PullFrame frame);
 
   /// Writes the final structure if there is one, ends the log and closes the files. Returns when all is written.
   void finish(std::optional<State> last, const RunTiming& timing);

@@ -17,11 +17,12 @@ struct PotentialEnergy {
   double lennardJones = 0;         ///< Within the cut-off.
   double dispersionCorrection = 0;
   double coulomb = 0;            ///< Within the cut-off, with the exclusion and self terms.
-  double coulombReciprocal = 0;  ///< The mesh, with the net-charge term.
+  double coulombReciprocal = 0;  ///< The mesh, with the net-charge term and the slab correction.
+  double pull = 0;
 
   [[nodiscard]] double total() const {
     return std::accumulate(listed.values.begin(), listed.values.end(), 0.0) + pairCoulomb + lennardJones +
-           dispersionCorrection + coulomb + coulombReciprocal;
+           dispersionCorrection + coulomb + coulombReciprocal + pull;
   }
 };
 
@@ -40,9 +41,35 @@ struct Observables {
   std::vector<double> bathIntegrals;  ///< and its integral over time.
   Matrix virial{};                    ///< -(sum of r F) / 2, with constraints and the dispersion correction.
   Matrix pressure{};                  ///< 2 (kinetic - virial) / volume.
+  Vector dipole{};  ///< In e nm, of the atoms inside the box. Only with the slab correction.
   double dispersionPressure = 0;      ///< The dispersion correction's share of the scalar pressure.
   double couplingEnergy = 0;          ///< The conserved energy less the total: what the baths have taken so far.
   double constraintDeviation = 0;     ///< RMS relative error of the constraints, SETTLE left out.
+};
+
+/// The pull coordinates at one step, in nm or degrees.
+struct PullFrame {
+  struct Coordinate {
+    double value = 0;
+    double reference = 0;
+    double force = 0;             ///< Per nm or radian.
+    std::vector<Vector> vectors;  ///< One for each two groups.
+    std::vector<Vector> centres;  ///< One for each group.
+  };
+  std::int64_t step = 0;
+  double time = 0;
+  std::vector<Coordinate> coordinates;
+};
+
+/// How a minimisation ended.
+struct MinimisationSummary {
+  enum class End { kConverged, kOutOfSteps, kOutOfPrecision };
+  End end = End::kConverged;
+  std::int64_t steps = 0;  ///< The starting structure counts as one.
+  double energy = 0;
+  double largestForce = 0;
+  int atom = 0;  ///< The one with that force.
+  double rmsForce = 0;
 };
 
 }  // namespace brisk

@@ -42,6 +42,8 @@ struct Electrostatics {
   double ewaldTolerance = 1e-5;        ///< erfc(beta * cutoff).
   bool slabCorrection = false;         ///< ewald-geometry = 3dc
   double surfaceDielectric = 0;        ///< 0 means no dipole correction.
+
+  [[nodiscard]] bool correctsSlab() const { return slabCorrection && method == CoulombMethod::kPme; }
 };
 
 struct LennardJonesSettings {
@@ -168,6 +170,11 @@ struct PullCoordinate {
   double rate = 0;
   double forceConstant = 0;
   double forceConstantB = 0;
+
+  [[nodiscard]] bool isAngle() const {
+    return geometry == PullGeometry::kAngle || geometry == PullGeometry::kDihedral ||
+           geometry == PullGeometry::kAngleAxis;
+  }
 };
 
 /// Pulling is on if there are coordinates.
@@ -184,6 +191,11 @@ struct Pulling {
   bool printComponents = false;
   bool averagePositions = false;
   bool averageForces = false;
+
+  [[nodiscard]] bool writesPositions(std::int64_t step) const {
+    return positionInterval > 0 && step % positionInterval == 0;
+  }
+  [[nodiscard]] bool writesForces(std::int64_t step) const { return forceInterval > 0 && step % forceInterval == 0; }
 };
 
 /// E(t) = amplitude cos(frequency (t - peakTime)) exp(-(t - peakTime)^2 / (2 width^2)), in V/nm. With a width of 0,
@@ -235,6 +247,10 @@ struct RunParameters {
   std::vector<std::string> otherFeatures;
 
   [[nodiscard]] double timeAt(std::int64_t step) const { return timeOrigin + static_cast<double>(step) * timeStep; }
+  [[nodiscard]] bool minimises() const {
+    return integrator == Integrator::kSteepestDescent || integrator == Integrator::kConjugateGradient ||
+           integrator == Integrator::kLbfgs;
+  }
   [[nodiscard]] bool hasFrozenAtoms() const {
     return std::ranges::any_of(frozenDimensions, [](const auto& axes) { return axes[0] || axes[1] || axes[2]; });
   }

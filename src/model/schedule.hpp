@@ -15,7 +15,9 @@ class Schedule {
   static constexpr std::int64_t kEndless = std::numeric_limits<std::int64_t>::max();
 
   Schedule(const RunParameters& parameters, std::int64_t firstStep, std::int64_t lastStep)
-      : intervals_(parameters.output), firstStep_(firstStep), lastStep_(lastStep) {}
+      : intervals_(parameters.minimises() ? kEveryStep : parameters.output),
+        firstStep_(firstStep),
+        lastStep_(lastStep) {}
   /// The whole run. A count of n steps evaluates the forces n + 1 times, and a negative count has no last step.
   explicit Schedule(const RunParameters& parameters)
       : Schedule(parameters, parameters.firstStep, lastStepOf(parameters)) {}
@@ -53,6 +55,9 @@ class Schedule {
   [[nodiscard]] bool hasCompressedFrames() const { return isEverDue(intervals_.compressedPositions); }
 
  private:
+  /// A minimiser picks the steps that it reports, and always ends with a frame.
+  static constexpr OutputIntervals kEveryStep{.log = 1, .energy = 1, .positions = 1};
+
   static std::int64_t lastStepOf(const RunParameters& parameters) {
     std::int64_t last = 0;
     const bool overflows = __builtin_add_overflow(parameters.firstStep, parameters.stepCount, &last);

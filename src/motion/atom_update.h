@@ -27,7 +27,7 @@ STRUCT(UpdateTask) {
   int move;
   int project;  ///< Make the velocities normal to the constraints, in place of keeping their lengths. Needs a drift
                 ///< of 1.
-  int keepForces;
+  int keepForces;  ///< Needs kProjection.
   int thermostat, boxFriction, langevin;  ///< See motion/steering.h.
   int sumKinetic, sumMomentum;
   int temperatureGroups, centreOfMassGroups;

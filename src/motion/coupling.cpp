@@ -13,6 +13,14 @@ using namespace kernels;  // NOLINT(google-build-using-namespace): the layouts o
 Matrix lowerMatrix(const double* t) { return {{{t[0], 0, 0}, {t[1], t[2], 0}, {t[3], t[4], t[5]}}}; }
 Matrix symmetricMatrix(const double* t) { return {{{t[0], t[1], t[3]}, {t[1], t[2], t[4]}, {t[3], t[4], t[5]}}}; }
 
+/// `t` holds the yx, zx and zy elements.
+void addAntisymmetric(Matrix& m, double scale, const double* t) {
+  for (const auto& [row, column] : {std::pair{1, 0}, {2, 0}, {2, 1}}) {
+    m.at(row).at(column) += scale * t[row + column - 1];
+    m.at(column).at(row) -= scale * t[row + column - 1];
+  }
+}
+
 double temperatureOf(double kineticEnergy, double degreesOfFreedom) {
   return degreesOfFreedom > 0 ? 2 * kineticEnergy / (kBoltzmann * degreesOfFreedom) : 0;
 }
@@ -123,9 +131,9 @@ Coupling::Coupling(Device& device, Atoms& atoms, const System& system, int recor
 
 void Coupling::setClock(std::int64_t step) { setClock_(Queue::kMain, 1, step, clock_); }
 
-void Coupling::enqueue(const CouplingTask& task) {
+void Coupling::enqueue(const CouplingTask& task, bool keepSums) {
   const Slots& s = atoms_.slots();
-  if (task.summed != 0) atoms_.foldSums(static_cast<int>(totals_.size()), totals_);
+  if (task.summed != 0) atoms_.foldSums(static_cast<int>(totals_.size()), totals_, keepSums);
   couple_(Queue::kMain, 1, settings_, task, clock_, totals_, baths_, schedules_, groupMasses_, state_, s.cell,
           bathFactors_, boxFriction_, corrections_, records_, recordCount_, s.status);
 }
@@ -172,9 +180,14 @@ Observables Coupling::decode(const double* record) const {
   result.potential.dispersionCorrection = tail_.energyVolume * perVolume + tail_.selfEnergy;
   result.potential.coulomb = record[kSumCoulomb];
   result.potential.coulombReciprocal = record[kSumMesh];
+  result.potential.pull = record[kSumPull];
   result.kinetic = symmetricMatrix(record + kSumKinetic);
   result.virial = symmetricMatrix(record + kSumVirial);
   result.pressure = symmetricMatrix(record + kRecordPressure);
+  const double* twist = record + kSumTwist;
+  addAntisymmetric(result.virial, 1, twist);
+  addAntisymmetric(result.pressure, -2 * kBarPerEnergyDensity * perVolume, twist);
+  std::copy_n(record + kSumDipole, 3, result.dipole.begin());
   result.dispersionPressure = -2 * kBarPerEnergyDensity * tail_.virialVolume * perVolume * perVolume;
   result.couplingEnergy = record[kRecordExchanged];
   result.constraintDeviation = 1e-6 * std::sqrt(record[kSumConstraintError] / std::max(constraintCount_, 1.0));

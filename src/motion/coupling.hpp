@@ -20,8 +20,8 @@ class Coupling {
 
   /// Queues the setting of the step that tasks count from.
   void setClock(std::int64_t step);
-  /// To follow an update.
-  void enqueue(const kernels::CouplingTask& task);
+  /// To follow an update. With `keepSums`, the step goes on adding to them.
+  void enqueue(const kernels::CouplingTask& task, bool keepSums = false);
 
   /// The records since the last call, without their steps and times.
   [[nodiscard]] std::vector<Observables> takeRecords(int count);

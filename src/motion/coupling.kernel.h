@@ -55,7 +55,7 @@ enum {
 
 STRUCT(CouplingTask) {
   int stepOffset;
-  int summed;    ///< The totals are this step's. Without them, only `scaleBox` with a piston is possible.
+  int summed;    ///< The totals are this step's. Without them, only a piston can scale the box.
   int fullStep;  ///< Their kinetic energies are at the time of the forces, and not half a step later.
   int scaled;    ///< The update applied the thermostat's factors.
   int record, thermostat, removeMotion;
@@ -216,6 +216,9 @@ ITEM_KERNEL(couple, const CouplingSettings settings, const CouplingTask task, GL
       UNROLL for (int k = 0; k < kGroupLength; ++k) group[k] = state[kStateGroups + g * kGroupLength + k];
       if (!task.scaled) group[kGroupFactor] = 1;
       group[kGroupKinetic] = earlierShare * group[kGroupKinetic] + (1 - earlierShare) * totals[kSumGroups + g];
+      // A full step's kinetic energy is that before its rescaling.
+      if (task.fullStep)
+        record[kRecordExchanged] -= group[kGroupKinetic] * (1 - group[kGroupFactor] * group[kGroupFactor]);
     }
   }
 

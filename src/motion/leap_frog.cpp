@@ -14,7 +14,8 @@ LeapFrog::LeapFrog(Device& device, Atoms& atoms, Coupling& coupling, const Syste
       parameters_(system.parameters),
       update_(device, atoms, coupling, system),
       hasPiston_(parameters_.pressureCoupling.barostat == Barostat::kParrinelloRahman),
-      isLangevin_(parameters_.integrator == Integrator::kStochastic) {}
+      isLangevin_(parameters_.integrator == Integrator::kStochastic),
+      isVerlet_(parameters_.integrator == Integrator::kVelocityVerlet) {}
 
 // The thermostat acts one step after a multiple of its interval, on the half-step energy between the two.
 // A piston likewise moves one step after the pressure that pushed it.
@@ -24,7 +25,8 @@ MotionWork LeapFrog::workAt(std::int64_t step, bool record, bool recordNext) con
   const int thermostat = temperature.thermostat == Thermostat::kNone ? 0 : temperature.interval;
   const int barostat = pressure.barostat == Barostat::kNone ? 0 : pressure.interval;
   MotionWork work;
-  work.scaleVelocities = isDue(step - 1, thermostat);
+  work.scaleVelocities = isDue(isVerlet_ ? step : step - 1, thermostat);
+  work.atFullStep = isVerlet_ && step == parameters_.firstStep && !parameters_.constraints.continuation;
   work.record = record;
   work.thermostat = isDue(step, thermostat);
   work.barostat = isDue(hasPiston_ ? step - 1 : step, barostat);
@@ -51,7 +53,8 @@ void LeapFrog::prepare() {
     task.constrain = task.move = 1;
     update_.enqueue(task);
     task.move = 0;
-    task.drift = static_cast<float>(-parameters_.timeStep);
+    task.project = isVerlet_;
+    task.drift = isVerlet_ ? 1 : static_cast<float>(-parameters_.timeStep);
     update_.enqueue(task);
     if (parameters_.motionRemoval.mode != MotionRemovalMode::kNone) {
       measure.sumMomentum = summary.removeMotion = 1;
@@ -62,34 +65,56 @@ void LeapFrog::prepare() {
   }
   sites().placeAll();
   update_.enqueue(measure);
-  summary.thermostat = workAt(first, false, false).scaleVelocities;
+  summary.thermostat = !isVerlet_ && workAt(first, false, false).scaleVelocities;
   finish(summary);
 }
 
-void LeapFrog::enqueue(const MotionWork& work, int stepOffset, StageTimers& timers) {
+void LeapFrog::takeForces(const MotionWork& work, int stepOffset) {
+  sites().spreadForces(work.measure);
+  if (!isVerlet_) return;
   kernels::UpdateTask task{};
-  task.kick = task.drift = static_cast<float>(parameters_.timeStep);
-  task.virialScale = work.measure ? -0.5F / (task.drift * task.drift) : 0;
+  task.keepForces = 1;
+  task.sumKinetic = work.sumKinetic;
+  task.sumMomentum = work.removeMotion;
+  task.stepOffset = stepOffset;
+  if (!work.atFullStep) {
+    task.kick = static_cast<float>(parameters_.timeStep / 2);
+    task.drift = 1;
+    task.constrain = task.project = 1;
+  }
+  update_.enqueue(task);
+}
+
+void LeapFrog::enqueue(const MotionWork& work, int stepOffset, StageTimers& timers) {
+  kernels::CouplingTask coupling{stepOffset,      work.sumKinetic,   isVerlet_,     work.scaleVelocities, work.record,
+                                 work.thermostat, work.removeMotion, work.barostat, work.pushPiston};
+  if (isVerlet_ && (work.thermostat || work.removeMotion)) {
+    // These two act on the full step's velocities. The rest waits for the virial of the constraints.
+    finish({stepOffset, 1, 1, 0, 0, work.thermostat, work.removeMotion, 0, 0}, true);
+    coupling.thermostat = coupling.removeMotion = 0;
+  }
+
+  kernels::UpdateTask task{};
+  task.drift = static_cast<float>(parameters_.timeStep);
+  task.kick = isVerlet_ ? task.drift / 2 : task.drift;
+  task.virialScale = work.measure ? -0.5F / (task.kick * task.drift) : 0;
   task.constrain = task.move = 1;
   task.thermostat = work.scaleVelocities;
   task.boxFriction = hasPiston_ && work.barostat;
   task.langevin = isLangevin_;
-  task.sumKinetic = work.sumKinetic;
+  task.sumKinetic = work.sumKinetic && !isVerlet_;
   task.sumMomentum = work.removeMotion;
   task.stepOffset = stepOffset;
   timers.time("Update, constraints", kMain, [&] { update_.enqueue(task); });
   // Langevin noise follows an annealing schedule at every step.
   if (work.sumKinetic || work.barostat || (isLangevin_ && parameters_.anneals())) {
-    timers.time("Sums, coupling", kMain, [&] {
-      finish({stepOffset, work.sumKinetic, 0, work.scaleVelocities, work.record, work.thermostat, work.removeMotion, work.barostat,
-              work.pushPiston});
-    });
+    timers.time("Sums, coupling", kMain, [&] { finish(coupling); });
   }
   sites().place();
 }
 
-void LeapFrog::finish(const kernels::CouplingTask& task) {
-  coupling_.enqueue(task);
+void LeapFrog::finish(const kernels::CouplingTask& task, bool keepSums) {
+  coupling_.enqueue(task, keepSums);
   const bool rescales = task.scaleBox != 0 && parameters_.pressureCoupling.barostat == Barostat::kCellRescale;
   if (rescales || task.removeMotion != 0) update_.correctVelocities();
 }

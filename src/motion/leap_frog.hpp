@@ -15,9 +15,11 @@ struct MotionWork {
   bool barostat = false;    ///< The box is scaled after the update.
   bool pushPiston = false;  ///< The pressure sets the box's velocity for the next step.
   bool removeMotion = false;
+  bool atFullStep = false;  ///< The velocities are already those of this step, as when velocity Verlet starts afresh.
 };
 
 /// Leap-frog integration with constraints, deterministic or with Langevin friction and noise.
+/// Velocity Verlet is the same with the kick in two halves, between which it measures and couples.
 class LeapFrog {
  public:
   LeapFrog(Device& device, Atoms& atoms, Coupling& coupling, const System& system);
@@ -29,18 +31,20 @@ class LeapFrog {
   void prepare();
   /// To be queued after every sort.
   void followSort() { update_.followSort(); }
-  /// Uses up the forces, which virtual sites must have spread. The offset counts from the coupling's clock.
+  /// Brings forces and velocities into the form in which they are written. The offset counts from the coupling's clock.
+  void takeForces(const MotionWork& work, int stepOffset);
+  /// Then uses up the forces.
   void enqueue(const MotionWork& work, int stepOffset, StageTimers& timers);
 
   [[nodiscard]] VirtualSites& sites() { return update_.sites(); }
 
  private:
-  void finish(const kernels::CouplingTask& task);
+  void finish(const kernels::CouplingTask& task, bool keepSums = false);
 
   Coupling& coupling_;
   const RunParameters& parameters_;
   Update update_;
-  bool hasPiston_, isLangevin_;
+  bool hasPiston_, isLangevin_, isVerlet_;
 };
 
 }  // namespace brisk

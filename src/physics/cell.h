@@ -41,6 +41,11 @@ DEVICE float3 lengthOf(int x, int y, int z, Triangle toLength) {
   return transform(vec3((float)x, (float)y, (float)z), toLength);
 }
 
+/// In nm, within the box that the box vectors span.
+DEVICE float3 placeOf(int4 position, Triangle toLength) {
+  return lengthOf(position.x & kFractionMask, position.y & kFractionMask, position.z & kFractionMask, toLength);
+}
+
 DEVICE int wrappingAdd(int a, int b) { return (int)((uint)a + (uint)b); }
 DEVICE int wrappingDifference(int a, int b) { return (int)((uint)a - (uint)b); }
 /// a - b, brought within half a box.

@@ -1,0 +1,137 @@
+#include "applied/pull_forces.hpp"
+
+#include <cmath>
+
+#include "model/error.hpp"
+
+namespace brisk {
+namespace {
+
+using namespace kernels;  // NOLINT(google-build-using-namespace): the kernels' codes and layouts.
+
+constexpr int kRefused = -1;
+constexpr EnumTable<PullGeometry, int> kGeometries{{kPullDistance, kPullDirection, kRefused, kPullPeriodicDirection,
+                                                    kRefused, kPullAngle, kPullDihedral, kPullAngleToAxis, kRefused}};
+constexpr EnumTable<PullPotential, int> kPotentials{
+    {kUmbrella, kRefused, kConstantForce, kFlatBelow, kFlatAbove, kRefused}};
+
+/// The input's unit in the kernel's.
+double unitOf(const PullCoordinate& coordinate) { return coordinate.isAngle() ? BRISK_PI / 180 : 1; }
+
+PullTerm termOf(const PullCoordinate& coordinate) {
+  const auto [x, y, z] = coordinate.direction;
+  const double length = std::hypot(x, y, z), scale = length > 0 ? 1 / length : 0;
+  PullTerm term{};
+  term.axes = vec4(coordinate.dimensions[0], coordinate.dimensions[1], coordinate.dimensions[2], 0);
+  term.origin = vec4(coordinate.origin[0], coordinate.origin[1], coordinate.origin[2], 0);
+  term.direction = vec4(scale * x, scale * y, scale * z, 0);
+  term.reference = coordinate.reference * unitOf(coordinate);
+  term.rate = coordinate.rate * unitOf(coordinate);
+  std::ranges::copy(coordinate.groups, term.groups);
+  term.vectors = static_cast<int>(coordinate.groups.size()) / 2;
+  term.geometry = kGeometries[coordinate.geometry];
+  term.potential = kPotentials[coordinate.potential];
+  term.forceConstant = static_cast<float>(coordinate.forceConstant);
+  return term;
+}
+
+PulledGroup append(const PullGroup& group, int index, const Topology& topology, std::vector<PulledAtom>& pulled) {
+  // A single atom needs no mass, and may be a virtual site.
+  std::vector<double> weights;
+  double total = 0;
+  for (std::size_t k = 0; k < group.atoms.size(); ++k) {
+    const double mass = topology.atom(group.atoms[k]).mass * (group.weights.empty() ? 1 : group.weights[k]);
+    total += weights.emplace_back(group.atoms.size() == 1 ? 1 : mass);
+  }
+  if (!group.atoms.empty() && total == 0) throw Error("Pull group {} has no mass.", index);
+  const int firstRun = static_cast<int>(pulled.size()) / kPullRun;
+  for (std::size_t k = 0; k < group.atoms.size(); ++k) {
+    pulled.push_back({group.atoms[k], index, static_cast<float>(weights[k] / total)});
+  }
+  while (pulled.size() % kPullRun != 0) pulled.push_back({group.atoms[0], index, 0});
+  return {firstRun, static_cast<int>(pulled.size()) / kPullRun - firstRun,
+          group.atoms.size() == 1 ? group.atoms[0] : group.referenceAtom};
+}
+
+void check(const PullRecord& record, const PullCoordinate& coordinate, int number, std::int64_t step) {
+  if (record.tooLong != 0) {
+    throw Error("At step {}, the groups of pull coordinate {} are more than 0.49 of the box apart.", step, number);
+  }
+  const bool bent = coordinate.geometry == PullGeometry::kAngle || coordinate.geometry == PullGeometry::kAngleAxis;
+  if (((bent || coordinate.geometry == PullGeometry::kDistance) && record.reference < 0) ||
+      (bent && record.reference > static_cast<float>(BRISK_PI))) {
+    throw Error("At step {}, the reference of pull coordinate {} has a value that it cannot take.", step, number);
+  }
+}
+
+PullFrame::Coordinate decode(const PullRecord& record, const PullCoordinate& coordinate) {
+  PullFrame::Coordinate result{
+      record.value / unitOf(coordinate), record.reference / unitOf(coordinate), record.force, {}, {}};
+  for (std::size_t k = 0; k < coordinate.groups.size(); ++k) {
+    const float* centre = record.centres[k];
+    const float* vector = record.vectors[k / 2];
+    result.centres.push_back({centre[0], centre[1], centre[2]});
+    if (k % 2 == 0) result.vectors.push_back({vector[0], vector[1], vector[2]});
+  }
+  return result;
+}
+
+}  // namespace
+
+bool isSupported(PullGeometry geometry) { return kGeometries[geometry] != kRefused; }
+bool isSupported(PullPotential potential) { return kPotentials[potential] != kRefused; }
+
+PullForces::PullForces(Device& device, Atoms& atoms, const System& system, const Buffer<int64>& clock,
+                       int recordedSteps)
+    : device_(device),
+      atoms_(atoms),
+      parameters_(system.parameters),
+      clock_(clock),
+      settings_{parameters_.timeOrigin, parameters_.timeStep, static_cast<int>(parameters_.pulling.groups.size()),
+                static_cast<int>(parameters_.pulling.coordinates.size()), recordedSteps},
+      centres_(device, settings_.groups),
+      groupForces_(device, settings_.groups),
+      records_(device, static_cast<std::size_t>(recordedSteps) * settings_.terms) {
+  std::vector<PulledAtom> pulled;
+  std::vector<PulledGroup> groups(settings_.groups);
+  for (int g = 0; g < settings_.groups; ++g)
+    groups[g] = append(parameters_.pulling.groups[g], g, system.topology, pulled);
+  std::vector<PullTerm> terms(settings_.terms);
+  std::ranges::transform(parameters_.pulling.coordinates, terms.begin(), termOf);
+  pulled_ = {device, pulled};
+  groups_ = {device, groups};
+  terms_ = {device, terms};
+  parts_.resize(device, pulled.size() / kPullRun);
+}
+
+// Where the input asks for the images nearest to the last step's centre, this step's first estimate stands in for it.
+// That keeps the forces a function of the positions alone.
+void PullForces::enqueue(int stepOffset, bool measure) {
+  constexpr Queue kQueue = Queue::kBonded;
+  const Slots& s = atoms_.slots();
+  for (int refine = 0; refine < (parameters_.pulling.referenceFromPreviousStep ? 2 : 1); ++refine) {
+    sumPulled_(kQueue, static_cast<int>(parts_.size()), refine, s.cell, pulled_, groups_, centres_, s.slotOf,
+               s.positions, parts_);
+    findCentres_(kQueue, settings_.groups, refine, s.cell, groups_, parts_, s.slotOf, s.positions, centres_);
+  }
+  pullGroups_(kQueue, 1, settings_, stepOffset, measure, clock_, s.cell, terms_, groups_, centres_, groupForces_,
+              records_, s.sums);
+  pullAtoms_(kQueue, static_cast<int>(pulled_.size()), s.forceLayout, pulled_, groupForces_, s.slotOf, s.forces,
+             s.status);
+}
+
+std::vector<PullFrame> PullForces::fetch(std::int64_t first, std::int64_t last) const {
+  const Pulling& pulling = parameters_.pulling;
+  const std::vector<PullRecord> records = records_.read();
+  std::vector<PullFrame> frames;
+  for (std::int64_t step = first; step <= last; ++step) {
+    const PullRecord* row = &records[recordRow(settings_, step) * settings_.terms];
+    for (int n = 0; n < settings_.terms; ++n) check(row[n], pulling.coordinates[n], n + 1, step);
+    if (!pulling.writesPositions(step) && !pulling.writesForces(step)) continue;
+    PullFrame& frame = frames.emplace_back(PullFrame{step, parameters_.timeAt(step), {}});
+    for (int n = 0; n < settings_.terms; ++n) frame.coordinates.push_back(decode(row[n], pulling.coordinates[n]));
+  }
+  return frames;
+}
+
+}  // namespace brisk

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "applied/pull.kernel.h"
+#include "atoms/atoms.hpp"
+#include "model/observables.hpp"
+
+namespace brisk {
+
+[[nodiscard]] bool isSupported(PullGeometry geometry);
+[[nodiscard]] bool isSupported(PullPotential potential);
+
+/// Centre-of-mass pulling.
+class PullForces {
+ public:
+  /// The system must outlive this.
+  PullForces(Device& device, Atoms& atoms, const System& system, const Buffer<kernels::int64>& clock,
+             int recordedSteps);
+
+  /// Uses the bonded queue. The offset counts from the clock.
+  void enqueue(int stepOffset, bool measure);
+  /// Those of these steps that have output. Throws an Error if a coordinate was out of its range at any of them.
+  [[nodiscard]] std::vector<PullFrame> fetch(std::int64_t first, std::int64_t last) const;
+
+ private:
+  Device& device_;
+  Atoms& atoms_;
+  const RunParameters& parameters_;
+  const Buffer<kernels::int64>& clock_;
+  kernels::PullSettings settings_;
+  Buffer<kernels::PulledAtom> pulled_;
+  Buffer<kernels::PulledGroup> groups_;
+  Buffer<kernels::PullTerm> terms_;
+  Buffer<kernels::float4> parts_, centres_, groupForces_;
+  Buffer<kernels::PullRecord> records_;
+
+  static constexpr const char* kFile = "applied/pull.kernel.h";
+  BRISK_KERNEL(kFile, sumPulled);
+  BRISK_KERNEL(kFile, findCentres);
+  BRISK_KERNEL(kFile, pullGroups);
+  BRISK_KERNEL(kFile, pullAtoms);
+};
+
+}  // namespace brisk

@@ -1,0 +1,111 @@
+#include "engine/landscape.hpp"
+
+#include "model/error.hpp"
+
+namespace brisk {
+namespace {
+
+constexpr Queue kMain = Queue::kMain;
+constexpr int kAtomsPerPart = 128;
+/// Narrow force sums are tried again after this many evaluations.
+constexpr int kNarrowingInterval = 100;
+
+}  // namespace
+
+Landscape::Landscape(Device& device, const System& system)
+    : device_(device),
+      box_(system.state.box),
+      timers_(device, false),
+      atoms_(device, system),
+      forces_(device, atoms_, system, false, timers_),
+      coupling_(device, atoms_, system, 1),
+      applied_(device, atoms_, system, coupling_.clock(), 1),
+      update_(device, atoms_, coupling_, system),
+      base_(device, atoms_.count()),
+      trial_(device, atoms_.count()),
+      direction_(device, atoms_.count()),
+      earlierForces_(device, atoms_.count()),
+      parts_(device, (atoms_.count() + kAtomsPerPart - 1) / kAtomsPerPart) {
+  update_.followSort();
+  stopAtoms_(kMain, atoms_.slots().count, atoms_.slots().velocities);
+  if (!system.parameters.constraints.continuation && !move()) {
+    throw Error("The starting structure cannot be made to satisfy the constraints.");
+  }
+  update_.sites().placeAll();
+  forces_.plan(system.state, 0);
+}
+
+std::vector<int> Landscape::takeStatus() {
+  Buffer<int>& buffer = atoms_.slots().status;
+  std::vector<int> status = buffer.read();
+  if (std::ranges::any_of(status, [](int entry) { return entry != 0; })) buffer.clear();
+  return status;
+}
+
+bool Landscape::move() {
+  kernels::UpdateTask task{};
+  task.drift = 1;
+  task.constrain = task.move = 1;
+  update_.enqueue(task);
+  update_.sites().place();
+  return takeStatus()[kernels::kFailedStep] == 0;
+}
+
+std::optional<Landscape::Point> Landscape::tryMove(double length) {
+  const Slots& s = atoms_.slots();
+  aimAtoms_(kMain, atoms_.count(), static_cast<float>(length), s.slotOf, base_.positions, direction_, s.positions,
+            s.velocities);
+  return move() ? evaluate() : std::nullopt;
+}
+
+std::optional<Landscape::Point> Landscape::evaluate() {
+  if (++evaluations_ % kNarrowingInterval == 0) forces_.narrowForces();
+  kernels::UpdateTask project{};
+  project.kick = project.drift = 1;
+  project.virialScale = -0.5F;
+  project.constrain = project.project = 1;
+  kernels::CouplingTask record{};
+  record.summed = record.fullStep = record.record = 1;
+  while (true) {
+    forces_.search();
+    update_.followSort();
+    applied_.enqueueBeside(0, true,
+                           [&] { forces_.enqueue({.prune = true, .newBox = evaluations_ == 1, .measure = true, .energies = true}); });
+    update_.sites().spreadForces(true);
+    stopAtoms_(kMain, atoms_.slots().count, atoms_.slots().velocities);
+    update_.enqueue(project);
+    coupling_.enqueue(record);
+    Observables observables = std::move(coupling_.takeRecords(1).front());
+    const std::vector<int> status = takeStatus();
+    if (forces_.adapt(status)) {
+      atoms_.slots().forces.clear();
+      continue;
+    }
+    if (status[kernels::kNeededWideForces] > 1 || status[kernels::kFailedStep] != 0) return std::nullopt;
+    atoms_.save(trial_);
+    return Point{std::move(observables), productsOf(trial_)};
+  }
+}
+
+kernels::Products Landscape::turn(double share) {
+  turnDirection_(kMain, atoms_.count(), static_cast<float>(share), base_.velocities, direction_, earlierForces_);
+  return productsOf(base_);
+}
+
+kernels::Products Landscape::productsOf(const AtomState& state) {
+  sumProducts_(kMain, static_cast<int>(parts_.size()), kAtomsPerPart, atoms_.count(), state.velocities, direction_,
+               earlierForces_, parts_);
+  kernels::Products sum{};
+  for (const kernels::Products& part : parts_.read()) kernels::mergeProducts(&sum, part);
+  return sum;
+}
+
+State Landscape::base() const {
+  State state;
+  state.box = box_;
+  atoms_.download(base_, state, true, true);
+  state.forces = std::exchange(state.velocities, {});
+  return state;
+}
+
+}  // namespace brisk
