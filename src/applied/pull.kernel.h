@@ -166,8 +166,8 @@ ITEM_KERNEL(pullGroups, const PullSettings settings, int stepOffset, int measure
     float excess = (float)(term->geometry == kPullDihedral ? principalAngle(value - reference) : value - reference);
     if (term->potential == kFlatBelow) excess = greater(excess, 0);
     if (term->potential == kFlatAbove) excess = lesser(excess, 0);
-    const bool constant = term->potential == kConstantForce;
-    const float force = -term->forceConstant * (constant ? 1 : excess);
+    const bool linear = term->potential == kConstantForce;
+    const float force = -term->forceConstant * (linear ? 1 : excess);
     record->value = value;
     record->reference = (float)reference;
     record->force = force;
@@ -178,7 +178,7 @@ ITEM_KERNEL(pullGroups, const PullSettings settings, int stepOffset, int measure
       groupForces[to] = withW(scaleAdd(force, gradients[k], xyz(groupForces[to])), 0);
       if (measure && !periodic) addTwistingVirial(sums, item, force * gradients[k], r[k]);
     }
-    if (measure) addSum(sums, item, kSumPull, -force * (constant ? value : 0.5F * excess));
+    if (measure) addSum(sums, item, kSumPull, -force * (linear ? value : 0.5F * excess));
   }
 }
 

@@ -92,7 +92,8 @@ void checkMotion(const RunParameters& p, Refusals& refusals) {
     refusals.add(p.temperatureCoupling.thermostat == Thermostat::kNoseHoover, "tcoupl = nose-hoover with md-vv");
     refusals.add(barostat == Barostat::kParrinelloRahman, "pcoupl = Parrinello-Rahman with md-vv");
   }
-  refusals.allow("comm-mode", p.motionRemoval.mode, {MotionRemovalMode::kNone, MotionRemovalMode::kLinear});
+  refusals.allow("comm-mode", p.motionRemoval.mode,
+                 {MotionRemovalMode::kNone, MotionRemovalMode::kLinear, MotionRemovalMode::kAngular});
   refusals.add(p.hasFrozenAtoms() && barostat != Barostat::kNone, "freezegrps with pressure coupling");
 }
 
@@ -150,6 +151,13 @@ void requireRoomForCutoff(const RunParameters& parameters, const Matrix& box) {
   if (!(cutoff < longest)) {
     throw Error("The box ({:.3f} x {:.3f} x {:.3f} nm) is too small for the cut-off of {:.3f} nm.", box[0][0],
                 box[1][1], box[2][2], cutoff);
+  }
+  // A box starts within a half. Only anisotropic coupling takes it further, and the lists reach only so many images.
+  constexpr double kMostShear = 0.75;
+  if (std::max(std::abs(box[1][0]), std::abs(box[2][0])) > kMostShear * box[0][0] ||
+      std::abs(box[2][1]) > kMostShear * box[1][1]) {
+    throw Error("The box is sheared by more than {} of its side. A liquid needs a shear compressibility of 0.",
+                kMostShear);
   }
 }
 

@@ -117,6 +117,7 @@ void LeapFrog::finish(const kernels::CouplingTask& task, bool keepSums) {
   coupling_.enqueue(task, keepSums);
   const bool rescales = task.scaleBox != 0 && parameters_.pressureCoupling.barostat == Barostat::kCellRescale;
   if (rescales || task.removeMotion != 0) update_.correctVelocities();
+  if (task.removeMotion != 0 && parameters_.motionRemoval.mode == MotionRemovalMode::kAngular) update_.removeRotation();
 }
 
 }  // namespace brisk

@@ -199,20 +199,24 @@ DEVICE void updatePatch(const UpdateJob* job, Cell box, Patch patch, GLOBAL cons
   }
 }
 
-/// Per patch.
+/// Per patch. The host runs the same code as a group of one thread.
+#if !DEVICE_CODE
+DEVICE
+#endif
 GROUP_KERNEL(updateNetworks, UPDATE_PARAMETERS, int isStaged, GLOBAL const Patch* RESTRICT patches,
              GLOBAL const Member* RESTRICT members, GLOBAL const MemberState* RESTRICT staged,
-             GLOBAL const Link* RESTRICT links, GLOBAL const int* RESTRICT colourEnds)
+             GLOBAL const Link* RESTRICT links, GLOBAL const int* RESTRICT colourEnds) {
 #if DEVICE_CODE
-{
   BEGIN_GROUP;
+  const int threads = GROUP_SIZE;
+#else
+  PatchMemory localMemory[1];
+  const int thread = 0, threads = 1;
+#endif
   const UpdateJob job = UPDATE_ARGUMENTS;
   const Patch patch = patches[group];
   updatePatch(&job, *cell, patch, members + patch.firstMember, staged, isStaged, links + patch.firstLink,
-              colourEnds + patch.firstColour, (LOCAL PatchMemory*)localMemory, thread, GROUP_SIZE);
+              colourEnds + patch.firstColour, (LOCAL PatchMemory*)localMemory, thread, threads);
 }
-#else
-    ;
-#endif
 
 END_KERNELS

@@ -29,16 +29,6 @@ int featuresOf(const RunParameters& parameters, const UpdatePlan& plan) {
 
 }  // namespace
 
-void kernels::updateNetworks(int group, UPDATE_PARAMETERS, int isStaged, const Patch* RESTRICT patches,
-                             const Member* RESTRICT members, const MemberState* RESTRICT staged,
-                             const Link* RESTRICT links, const int* RESTRICT colourEnds) {
-  const UpdateJob job = UPDATE_ARGUMENTS;
-  const Patch patch = patches[group];
-  PatchMemory memory;
-  updatePatch(&job, *cell, patch, members + patch.firstMember, staged, isStaged != 0, links + patch.firstLink,
-              colourEnds + patch.firstColour, &memory, 0, 1);
-}
-
 Update::Update(Device& device, Atoms& atoms, const Coupling& coupling, const System& system)
     : Update(device, atoms, coupling, system, UpdatePlan(system)) {}
 
@@ -57,7 +47,9 @@ Update::Update(Device& device, Atoms& atoms, const Coupling& coupling, const Sys
       members_(device, plan.members.size()),
       staged_(device, plan.hasHalos ? plan.members.size() : 0),
       links_(device, plan.links),
-      colourEnds_(device, plan.colourEnds) {
+      colourEnds_(device, plan.colourEnds),
+      moments_(device, coupling.settings().centreOfMassGroups * kernels::kMomentStripes * kernels::kMomentCount),
+      rotations_(device, coupling.settings().centreOfMassGroups) {
   const Topology& topology = system.topology;
   std::vector<int> ledBy(topology.atomCount, -1);
   for (int unit = 0; unit < std::ssize(plan.units); ++unit) ledBy[plan.units[unit].members.x] = unit;
@@ -109,6 +101,14 @@ void Update::correctVelocities() {
   const Slots& s = atoms_.slots();
   correctVelocities_(kMain, s.count, coupling_.settings().centreOfMassGroups, s.atomOf, memberships_,
                      coupling_.velocityCorrections(), s.velocities);
+}
+
+void Update::removeRotation() {
+  const Slots& s = atoms_.slots();
+  const int groups = countOf(rotations_);
+  sumMoments_(kMain, s.count, groups, s.cell, s.atomOf, memberships_, s.positions, s.velocities, moments_);
+  findRotations_(kMain, groups, moments_, rotations_);
+  stopRotations_(kMain, s.count, groups, s.cell, s.atomOf, memberships_, rotations_, s.positions, s.velocities);
 }
 
 }  // namespace brisk

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "motion/coupling.hpp"
+#include "motion/rotation.kernel.h"
 #include "motion/update_plan.hpp"
 
 namespace brisk {
@@ -19,6 +20,8 @@ class Update {
   void enqueue(kernels::UpdateTask task);
   /// Applies the coupling's corrections for centre-of-mass motion and box scaling.
   void correctVelocities();
+  /// Stops each centre-of-mass group from turning about its centre.
+  void removeRotation();
 
   [[nodiscard]] VirtualSites& sites() { return sites_; }
 
@@ -50,6 +53,13 @@ class Update {
   BRISK_KERNEL(kNetworks, findMemberSlots);
   BRISK_KERNEL(kNetworks, stageMembers);
   BRISK_KERNEL(kNetworks, updateNetworks);
+
+  Buffer<kernels::int64> moments_;
+  Buffer<kernels::Rotation> rotations_;
+  static constexpr const char* kRotation = "motion/rotation.kernel.h";
+  BRISK_KERNEL(kRotation, sumMoments);
+  BRISK_KERNEL(kRotation, findRotations);
+  BRISK_KERNEL(kRotation, stopRotations);
 };
 
 }  // namespace brisk

@@ -132,6 +132,20 @@ void removeTerms(System& system, const std::function<bool(Term)>& removed) {
   }
 }
 
+void addInteraction(System& system, Term term, const std::vector<int>& atoms, const TermParameters::Values& values) {
+  InteractionList& list = system.topology.moleculeTypes[0].interactions[term];
+  list.atoms.insert(list.atoms.end(), atoms.begin(), atoms.end());
+  list.parameters.push_back(static_cast<int>(system.topology.termParameters.size()));
+  system.topology.termParameters.push_back({values, values});
+}
+
+void addSite(System& system, Term term, const std::vector<int>& atoms, const TermParameters::Values& values) {
+  addInteraction(system, term, atoms, values);
+  Atom& site = system.topology.moleculeTypes[0].atoms[atoms[0]];
+  site.mass = 0;
+  site.kind = ParticleKind::kVirtualSite;
+}
+
 System nonbondedSystem(const reference::SystemRecipe& recipe) {
   System system = reference::randomSystem(recipe);
   removeTerms(system, [](Term) { return true; });

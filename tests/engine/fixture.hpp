@@ -67,6 +67,9 @@ inline constexpr Deviation kRounding{.force = 1e-5, .worstForce = 1e-4, .energy 
 
 /// Removes the listed interactions for which the predicate holds. Exclusions stay.
 void removeTerms(System& system, const std::function<bool(Term)>& removed);
+/// These two add to the first molecule type. A site, the first of its atoms, also loses its mass.
+void addInteraction(System& system, Term term, const std::vector<int>& atoms, const TermParameters::Values& values);
+void addSite(System& system, Term term, const std::vector<int>& atoms, const TermParameters::Values& values);
 /// A random system with its exclusions, but without bonded terms and constraints.
 [[nodiscard]] System nonbondedSystem(const reference::SystemRecipe& recipe);
 

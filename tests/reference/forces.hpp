@@ -73,7 +73,7 @@ struct Tail {
 [[nodiscard]] Result meshShare(const Configuration& configuration,
                                const std::function<Radial(double r)>& meshPotential);
 
-/// Harmonic bonds and angles, periodic, harmonic and Ryckaert-Bellemans dihedrals, and 1-4 pairs.
+/// Bonds, angles and dihedrals that are neither tabulated nor mapped, their restraints, and 1-4 pairs.
 /// Throws on any other term that has an energy.
 [[nodiscard]] Result listed(const Configuration& configuration);
 

@@ -9,6 +9,66 @@ using Positions = std::vector<Vector>;
 
 double harmonic(double deviation, double forceConstant) { return forceConstant * deviation * deviation / 2; }
 
+double restricted(double angle, const TermParameters::Values& p) {
+  return harmonic(std::cos(angle) - std::cos(p[0] * kDegree), p[1]) / std::pow(std::sin(angle), 2);
+}
+
+double powerSeries(std::span<const double> coefficients, double x) {
+  double sum = 0;
+  for (std::size_t n = 0; n < coefficients.size(); ++n) sum += coefficients[n] * std::pow(x, n);
+  return sum;
+}
+
+double rarerEnergy(Term term, const TermParameters::Values& p, const Positions& x) {
+  const auto r = [&](int a, int b) { return norm(x.at(a) - x.at(b)); };
+  const auto theta = [&](int b) { return angle(x.at(b - 1), x.at(b), x.at(b + 1)); };
+  const auto phi = [&] { return dihedral(x.at(0), x.at(1), x.at(2), x.at(3)); };
+  const auto alignment = [&](const Vector& axis) {
+    return p[1] * (1 - std::cos(p[2] * (angle(x[1] - x[0], {}, axis) - p[0] * kDegree)));
+  };
+  switch (term) {
+    case Term::kGromosBond:
+      return harmonic(r(0, 1) * r(0, 1) - p[0], p[1]) / 2;
+    case Term::kMorseBond:
+      return p[1] * std::pow(1 - std::exp(-p[2] * (r(0, 1) - p[0])), 2);
+    case Term::kCubicBond:
+      return p[1] * (std::pow(r(0, 1) - p[0], 2) + p[2] * std::pow(r(0, 1) - p[0], 3));
+    case Term::kFeneBond:
+      return -harmonic(p[0], p[1]) * std::log(1 - std::pow(r(0, 1) / p[0], 2));
+    case Term::kRestraintBond:
+      return harmonic(std::min(r(0, 1) - p[0], 0.0), p[3]) + harmonic(std::max(r(0, 1) - p[1], 0.0), p[3]) -
+             harmonic(std::max(r(0, 1) - p[2], 0.0), p[3]);
+    case Term::kGromosAngle:
+      return harmonic(std::cos(theta(1)) - p[0], p[1]);
+    case Term::kRestrictedAngle:
+      return restricted(theta(1), p);
+    case Term::kLinearAngle:
+      return harmonic(norm(x[1] - p[1] * x[0] - (1 - p[1]) * x[2]), p[0]);
+    case Term::kBondBondCross:
+      return p[2] * (r(0, 1) - p[0]) * (r(2, 1) - p[1]);
+    case Term::kBondAngleCross:
+      return p[3] * (r(0, 2) - p[2]) * (r(0, 1) - p[0] + r(2, 1) - p[1]);
+    case Term::kUreyBradley:
+      return harmonic(theta(1) - p[0] * kDegree, p[1]) + harmonic(r(0, 2) - p[2], p[3]);
+    case Term::kQuarticAngle:
+      return powerSeries(std::span(p).subspan(1), theta(1) - p[0] * kDegree);
+    case Term::kRestrictedDihedral:
+      return restricted(phi(), p);
+    case Term::kBendingTorsion:
+      return p[0] * std::pow(std::sin(theta(1)) * std::sin(theta(2)), 3) *
+             powerSeries(std::span(p).subspan(1), std::cos(phi()));
+    case Term::kAngleRestraint:
+      return alignment(x[3] - x[2]);
+    case Term::kAngleRestraintZ:
+      return alignment({0, 0, 1});
+    case Term::kDihedralRestraint:
+      return harmonic(std::max(std::abs(std::remainder(phi() - p[0] * kDegree, 360 * kDegree)) - p[1] * kDegree, 0.0),
+                      p[2]);
+    default:
+      throw Error("The reference has no {}", info(term).name);
+  }
+}
+
 double termEnergy(Term term, const TermParameters::Values& p, const Positions& x) {
   const auto phi = [&] { return dihedral(x[0], x[1], x[2], x[3]); };
   switch (term) {
@@ -30,7 +90,7 @@ double termEnergy(Term term, const TermParameters::Values& p, const Positions& x
     case Term::kPair:
       return p[1] / std::pow(norm(x[1] - x[0]), 12) - p[0] / std::pow(norm(x[1] - x[0]), 6);
     default:
-      throw Error("The reference has no {}", info(term).name);
+      return rarerEnergy(term, p, x);
   }
 }
 
