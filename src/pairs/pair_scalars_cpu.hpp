@@ -215,12 +215,20 @@ void runSections(const PairModel& model, const Stretch& stretch, Cluster& cluste
 
 using FindScalars = void (*)(const PairModel&, const Stretch&, Cluster&);
 
+// Variants touch the same memory as the general code, and would take minutes to compile under a sanitizer.
+#if defined(__SANITIZE_ADDRESS__)
+inline constexpr bool kHasVariants = false;
+#else
+inline constexpr bool kHasVariants = kWidth > 1;
+#endif
+
 template <Variant Known, Variant... Others>
 FindScalars firstFitting(const PairFlavour& flavour, bool energies) {
-  if constexpr (sizeof...(Others) > 0) {
-    if (kWidth == 1 || !Known.fits(flavour)) return firstFitting<Others...>(flavour, energies);
+  if constexpr (sizeof...(Others) == 0 || kHasVariants) {
+    if (sizeof...(Others) == 0 || Known.fits(flavour))
+      return energies ? runSections<Known, true> : runSections<Known, false>;
   }
-  return energies ? runSections<Known, true> : runSections<Known, false>;
+  if constexpr (sizeof...(Others) > 0) return firstFitting<Others...>(flavour, energies);
 }
 
 /// All variants do the same arithmetic on the forces. Degree 0 is the reaction field, and 3 to 5 are the usual mesh
