@@ -148,8 +148,10 @@ DEVICE void computeRow(SubGroup subGroup, int lane, const PairModel* model, cons
     next = entries[at + kLanes];                                   \
     interact(model, stage, cluster, j, lennardJonesAtoms, masked); \
   }
-  BATCHES(row.maskedEnd, kClusterSize, true)
-  BATCHES(row.lennardJonesAtoms > kClusterSize / 2 ? row.lennardJonesEnd : 0, kClusterSize, false)
+  const bool many = row.lennardJonesAtoms > kClusterSize / 2;
+  BATCHES(many ? row.maskedEnd : 0, kClusterSize, true)
+  BATCHES(many ? row.lennardJonesEnd : 0, kClusterSize, false)
+  BATCHES(row.maskedEnd, kClusterSize / 2, true)
   BATCHES(row.lennardJonesEnd, kClusterSize / 2, false)
   BATCHES(row.count, 0, false)
 #undef BATCHES
