@@ -59,21 +59,23 @@ ITEM_KERNEL(findField, const FieldSettings settings, int stepOffset, int measure
   }
   const double unit = 1 << kFractionBits, height = unit * cell->toLength.zz, charge = settings.netCharge;
   const double scale = settings.slabConstant / (unit * cell->toLength.xx * unit * cell->toLength.yy * height);
-  *field = vec4((float)applied[0], (float)applied[1], (float)(applied[2] - 2 * scale * sum[2]), (float)(2 * scale * charge));
+  *field =
+      vec4((float)applied[0], (float)applied[1], (float)(applied[2] - 2 * scale * sum[2]), (float)(2 * scale * charge));
   if (!measure) return;
   addSum(sums, item, kSumMesh, (float)(scale * (sum[2] * sum[2] - charge * (sum[3] + charge * height * height / 12))));
   UNROLL for (int d = 0; d < 3; ++d) addSum(sums, item, kSumDipole + d, (float)sum[d]);
 }
 
 /// Per atom.
-ITEM_KERNEL(applyField, ForceLayout layout, GLOBAL const Cell* RESTRICT cell, GLOBAL const float4* RESTRICT field, GLOBAL const float* RESTRICT charges,
-            GLOBAL const int* RESTRICT slotOf, GLOBAL const int4* RESTRICT positions, GLOBAL int* RESTRICT forces,
-            GLOBAL int* RESTRICT status) {
+ITEM_KERNEL(applyField, ForceLayout layout, GLOBAL const Cell* RESTRICT cell, GLOBAL const float4* RESTRICT field,
+            GLOBAL const float* RESTRICT charges, GLOBAL const int* RESTRICT slotOf,
+            GLOBAL const int4* RESTRICT positions, GLOBAL int* RESTRICT forces, GLOBAL int* RESTRICT status) {
   BEGIN_ITEM;
   if (charges[item] == 0) return;
   const int slot = slotOf[item];
   const float4 e = *field;
-  addForce(forces, layout, slot, charges[item] * vec3(e.x, e.y, mulAdd(e.w, placeOf(positions[slot], cell->toLength).z, e.z)), status);
+  addForce(forces, layout, slot,
+           charges[item] * vec3(e.x, e.y, mulAdd(e.w, placeOf(positions[slot], cell->toLength).z, e.z)), status);
 }
 
 END_KERNELS

@@ -15,7 +15,11 @@ bool FieldForces::areNeeded(const RunParameters& parameters) {
 }
 
 FieldForces::FieldForces(Device& device, Atoms& atoms, const System& system, const Buffer<kernels::int64>& clock)
-    : device_(device), atoms_(atoms), clock_(clock), moments_(device, kernels::kMoments * kernels::kDipoleStripes), field_(device, 1) {
+    : device_(device),
+      atoms_(atoms),
+      clock_(clock),
+      moments_(device, kernels::kMoments * kernels::kDipoleStripes),
+      field_(device, 1) {
   const RunParameters& parameters = system.parameters;
   for (int d = 0; d < 3; ++d) {
     const ElectricField& field = parameters.electricField.at(d);
@@ -40,11 +44,12 @@ void FieldForces::enqueue(int stepOffset, bool measure) {
   const Slots& s = atoms_.slots();
   const int count = atoms_.count();
   if (settings_.slabConstant != 0) {
-    sumDipole_(Queue::kBonded, (count + kernels::kDipoleRun - 1) / kernels::kDipoleRun, count, s.cell, charges_, s.slotOf,
-               s.positions, moments_);
+    sumDipole_(Queue::kBonded, (count + kernels::kDipoleRun - 1) / kernels::kDipoleRun, count, s.cell, charges_,
+               s.slotOf, s.positions, moments_);
   }
   findField_(Queue::kBonded, 1, settings_, stepOffset, measure, clock_, s.cell, moments_, field_, s.sums);
-  applyField_(Queue::kBonded, count, s.forceLayout, s.cell, field_, charges_, s.slotOf, s.positions, s.forces, s.status);
+  applyField_(Queue::kBonded, count, s.forceLayout, s.cell, field_, charges_, s.slotOf, s.positions, s.forces,
+              s.status);
 }
 
 }  // namespace brisk

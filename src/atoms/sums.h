@@ -75,8 +75,8 @@ enum {
   kSumMesh,
   kSumPairCoulomb,
   kSumPull,
-  kSumTwist,  ///< The yx, zx and zy elements of the antisymmetric part of the virial.
-  kSumDipole = kSumTwist + 3,  ///< In e nm, with the slab correction.
+  kSumTwist,                             ///< The yx, zx and zy elements of the antisymmetric part of the virial.
+  kSumDipole = kSumTwist + 3,            ///< In e nm, with the slab correction.
   kSumConstraintError = kSumDipole + 3,  ///< Squared relative errors, in parts per million.
   kSumKinetic,
   kSumListed = kSumKinetic + 6,  ///< One for each Term.

@@ -13,7 +13,7 @@ BondedForces::BondedForces(Device& device, Atoms& atoms, const System& system) :
     patchAtoms_ = {device, patches.atoms};
     patchSlots_.resize(device, patches.atoms.size());
     places_ = {device, patches.indices};
-    bondedPatches_.configure({kernels::kPatchSize, sizeof(int) * 3 * kernels::kPatchAtoms, tune("BG", 5)},
+    bondedPatches_.configure({kernels::kPatchSize, sizeof(int) * 3 * kernels::kPatchAtoms, 5},
                              {{"RARE_FORMULAS", terms.rareFormulas}});
   }
   count_ = static_cast<int>(terms.atoms.size());

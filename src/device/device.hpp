@@ -132,11 +132,3 @@ struct DeviceRequest {
 [[nodiscard]] std::unique_ptr<Device> openDevice(const DeviceRequest& request);
 
 }  // namespace brisk
-// TUNING
-#include <cstdlib>
-namespace brisk {
-inline int tune(const char* name, int value) {
-  const char* text = std::getenv((std::string("BRISK_") + name).c_str());
-  return text ? std::atoi(text) : value;
-}
-}  // namespace brisk

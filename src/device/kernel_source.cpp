@@ -23,10 +23,6 @@ void expand(std::string_view path, std::set<std::string>& open, std::string& tex
   text += fmt::format("#ifndef FILE_{0}\n#define FILE_{0}\n", file - files.begin());
   constexpr std::string_view kInclude = "#include \"";
   std::stringstream lines{std::string(file->text)};
-  if (const char* root = std::getenv("BRISK_SRC")) {  // TUNING
-    lines.str("");
-    lines << std::ifstream(std::filesystem::path(root) / path).rdbuf();
-  }
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with(kInclude) && line.ends_with(".h\"")) {  // Only the host reads *.hpp.
       expand(line.substr(kInclude.size(), line.find('"', kInclude.size()) - kInclude.size()), open, text);
@@ -56,7 +52,6 @@ std::string programText(const KernelSpec& spec) {
   std::string text =
       fmt::format("#define GROUP_SIZE {}\n#define GROUPS_PER_UNIT {}\n", spec.groupSize, spec.groupsPerUnit);
   for (const auto& [name, value] : spec.constants) text += fmt::format("#define {} {}\n", name, value);
-  if (const char* extra = std::getenv("BRISK_V")) text += fmt::format("#define V {}\n", extra);  // TUNING
   std::set<std::string> open;
   expand(spec.file, open, text);
   return text;

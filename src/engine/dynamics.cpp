@@ -170,8 +170,6 @@ bool Dynamics::verify() {
   Buffer<int>& buffer = atoms_.slots().status;
   const std::vector<int> status = buffer.read();
   if (forces_.adapt(status)) {
-    if (tune("TRACE", 0))
-      fmt::print(stderr, "redo at {}: {} {} {} {} {}\n", step_, status[0], status[1], status[2], status[3], status[4]);
     buffer.clear();
     device_.forgetReplays();
     return false;

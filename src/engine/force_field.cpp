@@ -79,9 +79,6 @@ std::string ForceField::describe() const {
   const kernels::ListShape& shape = lists_.arrays().shape;
   std::string text = fmt::format("Pair lists: {}; {} tiles of up to {} atoms.", listPlan_.describe(),
                                  lists_.arrays().tileCount, std::max(shape.stage, shape.innerStage));
-  if (tune("TRACE", 0))
-    text +=
-        fmt::format(" inner {} cand {} spec {} row {}", shape.innerStage, shape.candidates, shape.specials, shape.row);
   if (meshPlan_) text += fmt::format("\nPME: {}.", meshPlan_->describe());
   return text;
 }

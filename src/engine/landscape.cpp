@@ -69,8 +69,9 @@ std::optional<Landscape::Point> Landscape::evaluate() {
   while (true) {
     forces_.search();
     update_.followSort();
-    applied_.enqueueBeside(0, true,
-                           [&] { forces_.enqueue({.prune = true, .newBox = evaluations_ == 1, .measure = true, .energies = true}); });
+    applied_.enqueueBeside(0, true, [&] {
+      forces_.enqueue({.prune = true, .newBox = evaluations_ == 1, .measure = true, .energies = true});
+    });
     update_.sites().spreadForces(true);
     stopAtoms_(kMain, atoms_.slots().count, atoms_.slots().velocities);
     update_.enqueue(project);

@@ -162,7 +162,8 @@ void addStressTerms(Terms& terms, const PressureCoupling& coupling) {
 void addDipoleTerms(Terms& terms) {
   constexpr double kDebyePerChargeLength = 48.0320471257;
   for (int d = 0; d < 3; ++d) {
-    add(terms, "Mu-" + axis(d), "D", LogTable::kNone, [d](const Observables& o) { return kDebyePerChargeLength * o.dipole[d]; });
+    add(terms, "Mu-" + axis(d), "D", LogTable::kNone,
+        [d](const Observables& o) { return kDebyePerChargeLength * o.dipole[d]; });
   }
 }
 

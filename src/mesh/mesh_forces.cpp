@@ -26,8 +26,8 @@ struct SmallMeshShares {
   /// The chunk of at most `most` that divides `count` most evenly.
   static int even(int count, int most) { return divideUp(count, divideUp(count, std::max(most, 1))); }
 
-  int threads = tune("FT", 256);
-  int lineThreads = tune("LT", 128);
+  int threads = 256;
+  int lineThreads = 128;
   int depth, height, frequencies, lines, rows;
   std::size_t planeBytes, lineBytes;
 };
@@ -76,8 +76,7 @@ double largestCharge(const System& system) {
 bool MeshForces::isSmall(const DeviceInfo& device, std::array<int, 3> size) {
   constexpr int kLongestDirectSum = 128;
   const SmallMeshShares shares({size[0], size[1], size[2], 0, 0});
-  return device.runsGroups && std::ranges::max(size) <= tune("SMALL", kLongestDirectSum) &&
-         shares.planeBytes <= device.localBytes;
+  return device.runsGroups && std::ranges::max(size) <= kLongestDirectSum && shares.planeBytes <= device.localBytes;
 }
 
 MeshForces::MeshForces(Device& device, Atoms& atoms, const System& system, const MeshPlan& plan, const Matrix& box)
@@ -146,8 +145,8 @@ void MeshForces::planTransfer(const Matrix& box) {
         {threads, bytes + otherBytes + window_.planes * planeBytes, shape_.order <= 6 ? residentThreads / threads : 1},
         {{"ORDER", shape_.order}});
   };
-  configure(spreadCharges_, tune("ST", 128), tune("SR", 1280), splineBytes);
-  configure(gatherForces_, tune("GT", 64), tune("GR", 1024), 0);
+  configure(spreadCharges_, 128, 1280, splineBytes);
+  configure(gatherForces_, 64, 1024, 0);
 }
 
 void MeshForces::enqueue(bool newBox, bool measure, StageTimers& timers) {

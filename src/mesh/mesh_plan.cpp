@@ -47,10 +47,9 @@ class Planner {
   }
 
   [[nodiscard]] MeshPlan polynomialPlan(int degree, double spacing) const {
-    const int order = tune("ORDER", kOrder);
-    const std::array<int, 3> size = sizeFor(spacing, order);
+    const std::array<int, 3> size = sizeFor(spacing, kOrder);
     const double cellEdge = std::cbrt(length(0) * length(1) * length(2) / size[0] / size[1] / size[2]);
-    return {Split::polynomial(cutoff(), degree, order, cellEdge), size, order, MeshPlan::Influence::kOptimal};
+    return {Split::polynomial(cutoff(), degree, kOrder, cellEdge), size, kOrder, MeshPlan::Influence::kOptimal};
   }
 
   [[nodiscard]] double cutoff() const { return system_.parameters.electrostatics.cutoff; }
@@ -102,8 +101,6 @@ class Planner {
     const auto off = [&](int sum) { return found.sums[sum] - exact.sums[sum]; };
     errors.energy = std::abs(off(kernels::kSumMesh) + off(kernels::kSumCoulomb)) / atoms_.count();
     errors.pressure = 2 * BRISK_BAR / volume(box_) * std::max({std::abs(off(0)), std::abs(off(2)), std::abs(off(5))});
-    if (tune("TRACE", 0))
-      fmt::print(stderr, "   errors {:.4g} {:.3g} {:.3g}\n", errors.force, errors.energy, errors.pressure);
     return errors;
   }
 
@@ -138,7 +135,7 @@ MeshPlan givenMeshPlan(const RunParameters& parameters) {
 MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const System& system, const Matrix& box) {
   MeshPlan given = givenMeshPlan(system.parameters);
   Planner planner(device, atoms, lists, system, box);
-  std::optional<MeshPlan> plan = planner.polynomialPlan(tune("DEG", 4), planner.cutoff() / (0.1 * tune("PER", 40)));
+  std::optional<MeshPlan> plan = planner.polynomialPlan(4, planner.cutoff() / 4);
   std::optional<Planner::Trial> converged, own, trial;
   converged.emplace(planner, planner.convergedPlan(given));
   own.emplace(planner, given);
@@ -160,10 +157,10 @@ MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const Sy
   // costs a twentieth of the pair forces, which buys about 0.15 mesh points an atom, or 0.5 on a CPU.
   const auto cheapest = [&](double scale) {
     const auto cost = [&](const MeshPlan& option) {
-      return points(option) + tune("DC", device.info().isGpu ? 15 : 50) * 0.01 * atoms.count() * option.split.degree();
+      return points(option) + (device.info().isGpu ? 0.15 : 0.5) * atoms.count() * option.split.degree();
     };
     std::optional<MeshPlan> best;
-    for (int degree = tune("DEG", 3); degree <= 8; ++degree) {
+    for (int degree = 3; degree <= 8; ++degree) {
       const auto planAt = [&](int step) {
         return planner.polynomialPlan(degree, planner.cutoff() / (2 + 0.05 * step));
       };
@@ -185,7 +182,6 @@ MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const Sy
   double caution = 1;
   for (int attempt = 0; attempt < 6 && plan && points(*plan) <= points(given); ++attempt) {
     if (attempt > 0) trial.emplace(planner, *plan);
-    if (tune("TRACE", 0)) fmt::print(stderr, "{} {:.3g}", plan->describe(), plan->split.expectedError());
     const Errors errors = planner.errorsOf(planner.run(*trial), exact);
     if (holds(errors)) {
       accepted = plan;

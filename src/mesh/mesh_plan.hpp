@@ -28,7 +28,9 @@ struct MeshPlan {
 [[nodiscard]] MeshPlan givenMeshPlan(const RunParameters& parameters);
 
 /// The cheapest polynomial split and mesh whose errors, measured on the atoms as they now are against converged
-/// Ewald sums, are no larger than those of the given plan. If there is none, that plan. The lists need a new plan afterwards.
-[[nodiscard]] MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const System& system, const Matrix& box);
+/// Ewald sums, are no larger than those of the given plan. If there is none, that plan. The lists need a new plan
+/// afterwards.
+[[nodiscard]] MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const System& system,
+                                      const Matrix& box);
 
 }  // namespace brisk

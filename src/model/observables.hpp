@@ -41,7 +41,7 @@ struct Observables {
   std::vector<double> bathIntegrals;  ///< and its integral over time.
   Matrix virial{};                    ///< -(sum of r F) / 2, with constraints and the dispersion correction.
   Matrix pressure{};                  ///< 2 (kinetic - virial) / volume.
-  Vector dipole{};  ///< In e nm, of the atoms inside the box. Only with the slab correction.
+  Vector dipole{};                    ///< In e nm, of the atoms inside the box. Only with the slab correction.
   double dispersionPressure = 0;      ///< The dispersion correction's share of the scalar pressure.
   double couplingEnergy = 0;          ///< The conserved energy less the total: what the baths have taken so far.
   double constraintDeviation = 0;     ///< RMS relative error of the constraints, SETTLE left out.

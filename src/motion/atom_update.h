@@ -25,8 +25,8 @@ STRUCT(UpdateTask) {
   int features;
   int constrain;  ///< Also stops frozen atoms.
   int move;
-  int project;  ///< Make the velocities normal to the constraints, in place of keeping their lengths. Needs a drift
-                ///< of 1.
+  int project;     ///< Make the velocities normal to the constraints, in place of keeping their lengths. Needs a drift
+                   ///< of 1.
   int keepForces;  ///< Needs kProjection.
   int thermostat, boxFriction, langevin;  ///< See motion/steering.h.
   int sumKinetic, sumMomentum;

@@ -316,8 +316,9 @@ double BufferModel::radius(int steps, double temperature, double share, int clus
   if (life.empty()) return cutoff_;
   const double pressureTolerance =
       settings_.pressureTolerance > 0 ? settings_.pressureTolerance : kDefaultPressureTolerance;
-  const MissedPairs budget = settings_.driftTolerance > 0 ? MissedPairs{share * settings_.driftTolerance, pressureTolerance}
-                                                          : missed(settings_.radius, settings_.interval, temperature);
+  const MissedPairs budget = settings_.driftTolerance > 0
+                                 ? MissedPairs{share * settings_.driftTolerance, pressureTolerance}
+                                 : missed(settings_.radius, settings_.interval, temperature);
   const auto suffices = [&](double candidate) {
     const MissedPairs error = beyond(candidate, life, clusterSize);
     return error.drift <= budget.drift && error.pressure <= budget.pressure;

@@ -26,7 +26,8 @@ class BufferModel {
   BufferModel(const System& system, const State& state, const CutoffDerivatives& coulomb);
 
   /// The smallest radius at which a list that serves `steps` steps, and is built at the first of them, stays within
-  /// the pressure tolerance and `share` times the drift tolerance. It is at least the longer cut-off, and may be too long for the box.
+  /// the pressure tolerance and `share` times the drift tolerance. It is at least the longer cut-off, and may be too
+  /// long for the box.
   [[nodiscard]] double radius(int steps, double temperature, double share = 1,
                               int clusterSize = kernels::kClusterSize) const;
 

@@ -13,8 +13,8 @@ namespace brisk {
 namespace {
 
 /// The inner list's real drift is about a seventh of the estimate in water, where charges partly cancel, and this share
-/// keeps it near a fiftieth of the tolerance. The outer list's estimate is far higher than its drift, since atoms do not
-/// fly freely for that long.
+/// keeps it near a fiftieth of the tolerance. The outer list's estimate is far higher than its drift, since atoms do
+/// not fly freely for that long.
 constexpr double kInnerDriftShare = 0.14;
 
 /// In units of the time that one entry of a row takes in the force kernel.
@@ -51,18 +51,16 @@ ListPlan planLists(const DeviceInfo& device, const BufferModel& buffer, int atom
   ListPlan best;
   double leastCost = std::numeric_limits<double>::infinity();
   for (const int search : {1, 2, 5, 10, 20, 25, 40, 50, 100}) {
-    if (tune("NS", search) != search && search > 1) continue;
-    const double outer = buffer.radius(search, temperature, 1, kGroupSize) - 0.001 * tune("DR", 0) * (search > 1);
+    const double outer = buffer.radius(search, temperature, 1, kGroupSize);
     if (search > 1 && outer > longestRadius) break;
     for (int prune = 1; prune <= std::min(search, 25); ++prune) {
-      if (tune("NP", prune) != prune) continue;
       const auto [inner, isNew] = innerRadii.try_emplace(prune);
       if (isNew) inner->second = buffer.radius(prune, temperature, kInnerDriftShare);
       const double staged = halfShell(kGroupSize, outer, buffer.density());
-      const double cost = kGroupClusters * halfShell(kernels::kClusterSize, inner->second, buffer.density()) +
-                          staged * (costs.prunedAtom * std::ceil(1.0 * search / prune) / search +
-                                    costs.searchedAtom / search) +
-                          costs.search * kGroupSize / atoms / search;
+      const double cost =
+          kGroupClusters * halfShell(kernels::kClusterSize, inner->second, buffer.density()) +
+          staged * (costs.prunedAtom * std::ceil(1.0 * search / prune) / search + costs.searchedAtom / search) +
+          costs.search * kGroupSize / atoms / search;
       if (cost < leastCost) best = {search, prune, outer, inner->second};
       leastCost = std::min(leastCost, cost);
     }

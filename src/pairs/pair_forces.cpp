@@ -4,7 +4,10 @@ namespace brisk {
 
 namespace {
 
-constexpr std::size_t kReservedBytes = 1024;  // Of local memory, for each group.
+int fittingTiles(const DeviceInfo& device, const PairLists& lists) {
+  constexpr std::size_t kReservedBytes = 1024;  // Of local memory, for each group.
+  return static_cast<int>((device.localBytes + kReservedBytes) / (lists.stageBytes() + kReservedBytes));
+}
 
 /// How many tiles a compute unit should hold at a time.
 int residentTiles(const DeviceInfo& device, const Atoms& atoms, const PairLists& lists) {
@@ -12,17 +15,13 @@ int residentTiles(const DeviceInfo& device, const Atoms& atoms, const PairLists&
   const kernels::Grid& grid = atoms.slots().grid;
   const double groups = 1.0 * atoms.count() / kernels::kGroupSize + 0.4 * grid.columnsX * grid.columnsY;
   const double share = std::ceil(groups * lists.arrays().shape.tilesPerGroup / device.computeUnits);
-  const std::size_t fitting = (device.localBytes + kReservedBytes) / (lists.stageBytes() + kReservedBytes);
-  return static_cast<int>(std::clamp(std::min<double>(share, fitting), 1.0, 5.0));
+  return static_cast<int>(std::clamp(std::min<double>(share, fittingTiles(device, lists)), 1.0, 5.0));
 }
 
 }  // namespace
 
 PairForces::PairForces(Device& device, Atoms& atoms, const PairLists& lists, const kernels::PairModel& model)
-    : device_(device),
-      atoms_(atoms),
-      lists_(lists),
-      model_(model) {
+    : device_(device), atoms_(atoms), lists_(lists), model_(model) {
   std::vector<kernels::float2> table;
   for (const LennardJones& pair : atoms.types().table) {
     table.push_back({static_cast<float>(6 * FORCE_UNITS * pair.c6), static_cast<float>(12 * FORCE_UNITS * pair.c12)});
@@ -36,11 +35,11 @@ void PairForces::plan() {
   const kernels::PairFlavour& flavour = model_.flavour;
   const DeviceInfo& device = device_.info();
   resident_ = residentTiles(device, atoms_, lists_);
-  // Few tiles need more threads each to hide latency. Registers are limited as for 640 threads in any case, which leaves
-  // some for the mesh kernels. Claiming more local memory keeps further tiles off a unit.
-  const int threads = std::min(device.subGroupThreads, tune("PT", resident_ <= 2 ? 256 : 128));
-  const std::size_t claimed = device.isGpu && resident_ < 5 && tune("PAD", 1) ? device.localBytes / (resident_ + 1) : 0;
-  const GroupShape shape{threads, std::max(lists_.stageBytes(), claimed), tune("PG", 640 / std::max(threads, 128))};
+  // Few tiles need more threads each to hide latency. Registers are limited as for 640 threads in any case, which
+  // leaves some for the mesh kernels.
+  const bool few = resident_ <= 2 || fittingTiles(device, lists_) <= 3;
+  const int threads = std::min(device.subGroupThreads, few ? 256 : 128);
+  const GroupShape shape{threads, lists_.stageBytes(), 640 / std::max(threads, 128)};
   for (const int energies : {0, 1}) {
     (energies != 0 ? withEnergies_ : pairForces_)
         .configure(shape, {{"DEGREE", flavour.degree},

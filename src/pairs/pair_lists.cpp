@@ -32,7 +32,7 @@ std::size_t PairLists::stageBytes() const {
          kGroupClusters * (sizeof(kernels::Row) + sizeof(kernels::ushort) * shape.row) + localTableBytes();
 }
 
-int PairLists::pruneThreads() const { return std::min(device_.info().subGroupThreads, tune("QT", 128)); }
+int PairLists::pruneThreads() const { return std::min(device_.info().subGroupThreads, 128); }
 
 // The group's atoms, each sub-group's scratch, the Sieve, and the larger of the stage's and the rows' entries.
 std::size_t PairLists::sieveBytes() const {
@@ -59,7 +59,7 @@ void PairLists::plan(double outerRadius, double innerRadius) {
   const double density = atoms_.density(), edge = std::cbrt(kernels::kClusterSize / density);
   const double reach = 4 * std::numbers::pi / 3 * std::pow(innerRadius + 0.4 * edge, 3);
   const int row = roundUp(std::min(density * reach, 4096.0), kLanes) + 3 * kLanes;
-  arrays_.shape = {.tilesPerGroup = getenv("BRISK_TILES") ? atoi(getenv("BRISK_TILES")) : 1,
+  arrays_.shape = {.tilesPerGroup = 1,
                    .candidates = 32,
                    .stage = kGroupSize + kLanes,
                    .innerStage = kGroupSize + kLanes,

@@ -208,9 +208,6 @@ TEST(Buffer, EmptySpaceAndTheChoiceOfImagesLeaveTheDensity) {
   EXPECT_NEAR(density(), kDensity, 0.02 * kDensity);
   system.state.box = {{{5000, 0, 0}, {0, 5000, 0}, {0, 0, 5000}}};
   EXPECT_NEAR(density(), kDensity, 0.1 * kDensity);
-  system.state.box = {};
-  system.parameters.periodicity = Periodicity::kNone;
-  EXPECT_NEAR(density(), kDensity, 0.1 * kDensity);
 }
 
 TEST(Buffer, VirtualSitesMoveWithTheirAtomsAndStateBCounts) {

@@ -33,8 +33,10 @@ class CudaKernel final : public LoadedKernel {
   CudaKernel(const Driver& driver, const Streams& streams, void* module, const KernelSpec& spec, std::size_t mostLocal)
       : driver_(driver), streams_(streams), perItem_(spec.perItem), groupSize_(spec.groupSize) {
     driver.findFunction(&function_, module, spec.name.c_str());
-    if (tune("CARVE", 0) > perItem_) driver.setFunctionAttribute(function_, Driver::kSharedCarveOut, 100);
-    if (!perItem_) driver.setFunctionAttribute(function_, Driver::kDynamicSharedLimit, static_cast<int>(mostLocal));
+    if (perItem_) return;
+    // Kernels share a multiprocessor only if they agree on how it divides its memory between cache and local memory.
+    driver.setFunctionAttribute(function_, Driver::kSharedCarveOut, 100);
+    driver.setFunctionAttribute(function_, Driver::kDynamicSharedLimit, static_cast<int>(mostLocal));
   }
 
   void launch(Queue queue, int count, std::size_t localBytes, std::span<const Argument> arguments) override {
