@@ -5,6 +5,7 @@
 
 #include "model/constants.h"
 #include "model/error.hpp"
+#include "physics/dispersion_split.hpp"
 
 namespace brisk {
 namespace {
@@ -24,7 +25,8 @@ Vector fractionOf(const AtomVector& position, const Matrix& box) {
 
 }  // namespace
 
-CompactTypes::CompactTypes(const Topology& topology) : ofTopologyType(topology.typeCount) {
+CompactTypes::CompactTypes(const System& system) : ofTopologyType(system.topology.typeCount) {
+  const Topology& topology = system.topology;
   std::vector<int> used;
   for (const MoleculeBlock& block : topology.blocks) {
     for (const Atom& atom : topology.typeOf(block).atoms) used.push_back(atom.type);
@@ -47,6 +49,11 @@ CompactTypes::CompactTypes(const Topology& topology) : ofTopologyType(topology.t
   for (const int a : representatives) {
     for (const int b : representatives) table.push_back(pair(a, b));
   }
+  const LennardJonesSettings& settings = system.parameters.lennardJones;
+  if (!settings.hasMesh()) return;
+  for (const int a : representatives) {
+    for (const int b : representatives) table.push_back({meshDispersion(settings.meshRule, pair(a, a), pair(b, b)), 0});
+  }
 }
 
 double chargeScale(const Electrostatics& electrostatics) {
@@ -58,7 +65,7 @@ std::array<double, 6> lowerHalf(const Matrix& m) { return {m[0][0], m[1][0], m[1
 Atoms::Atoms(Device& device, const System& system)
     : device_(device),
       count_(system.topology.atomCount),
-      types_(system.topology),
+      types_(system),
       unsorted_(device, count_),
       atomVectors_(device, count_),
       binOf_(device, count_),

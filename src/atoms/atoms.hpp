@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "atoms/collect.kernel.h"
@@ -14,11 +15,13 @@ BlockForm<decltype(sortRuns)> sortRunsBlockForm();
 
 /// Lennard-Jones types that differ. Type 0 has no interaction with any other.
 struct CompactTypes {
-  explicit CompactTypes(const Topology& topology);
+  explicit CompactTypes(const System& system);
+
+  [[nodiscard]] std::span<const LennardJones> meshTable() const { return std::span(table).subspan(table.size() / 2); }
 
   std::vector<int> ofTopologyType;
   int count = 1;
-  std::vector<LennardJones> table;  ///< count by count.
+  std::vector<LennardJones> table;  ///< count by count. With LJ-PME, a second such table has the c6 of the mesh.
 };
 
 /// Charges on the device are multiplied by this, so that a product of two is an energy times a length.

@@ -73,6 +73,7 @@ enum {
   kSumCoulomb = 6,
   kSumLennardJones,
   kSumMesh,
+  kSumDispersionMesh,
   kSumPairCoulomb,
   kSumPull,
   kSumTwist,                             ///< The yx, zx and zy elements of the antisymmetric part of the virial.

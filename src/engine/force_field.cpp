@@ -13,7 +13,8 @@ ForceField::ForceField(Device& device, Atoms& atoms, const System& system, bool 
       tuneMesh_(tuneMesh),
       timers_(timers),
       lists_(device, system.topology, atoms),
-      bonded_(device, atoms, system) {}
+      bonded_(device, atoms, system),
+      charges_(chargesOf(atoms, system)) {}
 
 void ForceField::plan(const State& state, double temperature) {
   const RunParameters& parameters = system_.parameters;
@@ -21,9 +22,10 @@ void ForceField::plan(const State& state, double temperature) {
   if (parameters.electrostatics.method == CoulombMethod::kPme) {
     mesh_.reset();
     meshPlan_ = tuneMesh_ ? chooseMeshPlan(device_, atoms_, lists_, system_, state.box) : givenMeshPlan(parameters);
-    mesh_.emplace(device_, atoms_, system_, *meshPlan_, state.box);
+    mesh_.emplace(device_, atoms_, meshPlan_->grid, potentialOf(meshPlan_->split), state.box);
     split = meshPlan_->split;
   }
+  if (parameters.lennardJones.hasMesh()) dispersion_.emplace(device_, atoms_, parameters, state.box);
   const kernels::PairModel model = makePairModel(parameters, split);
   if (parameters.minimises()) {
     // Every evaluation searches anew, so the margin is for rounding alone.
@@ -62,9 +64,10 @@ void ForceField::search() {
 }
 
 void ForceField::enqueue(const ForceWork& work) {
-  if (mesh_) device_.order(Queue::kMesh, Queue::kMain);
+  if (mesh_ || dispersion_) device_.order(Queue::kMesh, Queue::kMain);
   if (!bonded_.empty()) device_.order(Queue::kBonded, Queue::kMain);
-  if (mesh_) mesh_->enqueue(work.newBox, work.measure, timers_);
+  if (mesh_) mesh_->enqueue(charges_, work.newBox, work.measure, timers_);
+  if (dispersion_) dispersion_->enqueue(work.newBox, work.measure, timers_);
   if (work.prune) timers_.time("Prune", Queue::kMain, [&] { lists_.prune(); });
   timers_.time(work.energies ? "Pair forces, energies" : "Pair forces", Queue::kMain,
                [&] { pairs_->enqueue(work.prune, work.measure, work.energies); });
@@ -72,7 +75,7 @@ void ForceField::enqueue(const ForceWork& work) {
     timers_.time("Bonded", Queue::kBonded, [&] { bonded_.enqueue(work.measure); });
     device_.order(Queue::kMain, Queue::kBonded);
   }
-  if (mesh_) device_.order(Queue::kMain, Queue::kMesh);
+  if (mesh_ || dispersion_) device_.order(Queue::kMain, Queue::kMesh);
 }
 
 std::string ForceField::describe() const {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "bonded/bonded_forces.hpp"
-#include "mesh/mesh_forces.hpp"
+#include "mesh/dispersion_mesh.hpp"
 #include "pairs/list_plan.hpp"
 #include "pairs/pair_forces.hpp"
 
@@ -51,7 +51,9 @@ class ForceField {
   PairLists lists_;
   BondedForces bonded_;
   std::optional<PairForces> pairs_;
+  MeshSources charges_;
   std::optional<MeshForces> mesh_;
+  std::optional<DispersionMesh> dispersion_;
 };
 
 }  // namespace brisk

@@ -49,7 +49,7 @@ void weaken(System& system, double factor) {
 Observables strengthened(Observables o, double factor) {
   PotentialEnergy& e = o.potential;
   for (double* energy : {&e.listed[Term::kPair], &e.pairCoulomb, &e.lennardJones, &e.dispersionCorrection, &e.coulomb,
-                         &e.coulombReciprocal}) {
+                         &e.coulombReciprocal, &e.lennardJonesReciprocal}) {
     *energy *= factor;
   }
   for (Matrix* tensor : {&o.virial, &o.pressure}) {

@@ -43,16 +43,21 @@ void checkForces(const RunParameters& p, Refusals& refusals) {
   refusals.allow("coulombtype", coulomb.method,
                  {CoulombMethod::kCutoff, CoulombMethod::kReactionField, CoulombMethod::kPme});
   refusals.allow("coulomb-modifier", coulomb.modifier, {Modifier::kNone, Modifier::kPotentialShift});
-  refusals.allow("vdwtype", p.lennardJones.method, {LennardJonesMethod::kCutoff});
+  if (p.lennardJones.hasMesh()) {
+    refusals.allow("LJ-PME with vdw-modifier", p.lennardJones.modifier, {Modifier::kNone, Modifier::kPotentialShift});
+    refusals.add(p.lennardJones.ewaldTolerance < 1e-7, "ewald-rtol-lj below 1e-7");
+  }
   refusals.add(p.lennardJones.cutoff > coulomb.cutoff, "rvdw longer than rcoulomb");
   if (coulomb.method == CoulombMethod::kPme) {
-    const auto [x, y, z] = p.mesh.size;
     refusals.add(coulomb.surfaceDielectric != 0, "epsilon-surface");
+    refusals.add(coulomb.ewaldTolerance < 1e-9 || coulomb.ewaldTolerance > 0.1, "ewald-rtol outside 1e-9 to 0.1");
+  }
+  if (coulomb.method == CoulombMethod::kPme || p.lennardJones.hasMesh()) {
+    const auto [x, y, z] = p.mesh.size;
     refusals.add(p.mesh.order < kernels::kLeastOrder || p.mesh.order > kernels::kMostOrder,
                  fmt::format("pme-order = {}", p.mesh.order));
     refusals.add(std::min({x, y, z}) < p.mesh.order || 1.0 * x * y * z > kMostMeshPoints,
                  fmt::format("a PME mesh of {} x {} x {}", x, y, z));
-    refusals.add(coulomb.ewaldTolerance < 1e-9 || coulomb.ewaldTolerance > 0.1, "ewald-rtol outside 1e-9 to 0.1");
   }
   refusals.add(p.freeEnergy.enabled, "free-energy");
 }

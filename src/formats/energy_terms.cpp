@@ -65,6 +65,7 @@ void addPotentialTerms(Terms& terms, const System& system) {
   if (method != CoulombMethod::kCutoff && method != CoulombMethod::kReactionField) {
     addPart("Coul. recip.", &PotentialEnergy::coulombReciprocal);
   }
+  if (system.parameters.lennardJones.hasMesh()) addPart("LJ recip.", &PotentialEnergy::lennardJonesReciprocal);
   addPresent([](Term term) { return term > Term::kNonbondedPair; });
   if (!system.parameters.pulling.coordinates.empty()) addPart("COM Pull En.", &PotentialEnergy::pull);
   addEnergy(terms, "Potential", [](const Observables& o) { return o.potential.total(); });

@@ -33,13 +33,13 @@ struct SmallMeshShares {
 };
 
 /// The factor of B along one axis, at each of its n frequencies.
-std::vector<double> splineFactors(int n, int order, MeshPlan::Influence influence) {
+std::vector<double> splineFactors(int n, int order, MeshGrid::Influence influence) {
   std::vector<double> factors(n);
   for (int k = 0; k < n; ++k) {
     // The spline's transform at alias m is U(x) (x / (x + m))^order, with a sign that the sampling removes.
     const double x = (2 * k <= n ? k : k - n) / static_cast<double>(n);
     const double transform = k == 0 ? 1 : std::pow(std::sin(pi * x) / (pi * x), order);
-    const int power = influence == MeshPlan::Influence::kOptimal ? 2 * order : order;
+    const int power = influence == MeshGrid::Influence::kOptimal ? 2 * order : order;
     double aliases = 1;
     for (int m = 1; m <= (power < 8 ? 200 : 20); ++m) {
       aliases += std::pow(x / (x + m), power) + std::pow(x / (x - m), power);
@@ -47,7 +47,7 @@ std::vector<double> splineFactors(int n, int order, MeshPlan::Influence influenc
     factors[k] = 1 / std::pow(transform * aliases, 2);
   }
   // A spline of odd order cannot interpolate the shortest wave. Its neighbours stand in.
-  if (influence == MeshPlan::Influence::kInterpolating && order % 2 == 1 && n % 2 == 0)
+  if (influence == MeshGrid::Influence::kInterpolating && order % 2 == 1 && n % 2 == 0)
     factors[n / 2] = factors[n / 2 - 1];
   return factors;
 }
@@ -63,39 +63,41 @@ int strideApart(int least, int order) {
   return least | 1;
 }
 
-double largestCharge(const System& system) {
+}  // namespace
+
+MeshPotential potentialOf(const Split& split) {
+  return {split.cutoff(), split.pairMoment(), [split](double s) { return split.spectrum(s); }};
+}
+
+MeshSources chargesOf(const Atoms& atoms, const System& system) {
   double largest = 0;
   for (const MoleculeType& type : system.topology.moleculeTypes) {
     for (const Atom& atom : type.atoms) largest = std::max(largest, std::abs(atom.charge));
   }
-  return largest * chargeScale(system.parameters.electrostatics);
+  return {&atoms.slots().positions, largest * chargeScale(system.parameters.electrostatics)};
 }
-
-}  // namespace
 
 bool MeshForces::isSmall(const DeviceInfo& device, std::array<int, 3> size) {
   constexpr int kLongestDirectSum = 128;
-  const SmallMeshShares shares({size[0], size[1], size[2], 0, 0});
+  const SmallMeshShares shares({size[0], size[1], size[2], 0, 0, 0, 0});
   return device.runsGroups && std::ranges::max(size) <= kLongestDirectSum && shares.planeBytes <= device.localBytes;
 }
 
-MeshForces::MeshForces(Device& device, Atoms& atoms, const System& system, const MeshPlan& plan, const Matrix& box)
+MeshForces::MeshForces(Device& device, Atoms& atoms, const MeshGrid& grid, const MeshPotential& potential,
+                       const Matrix& box)
     : device_(device),
       atoms_(atoms),
-      cutoff_(static_cast<float>(plan.split.cutoff())),
-      pairMoment_(static_cast<float>(plan.split.pairMoment())) {
-  // No product of three weights reaches a half.
-  const int exponent = 22 - std::ilogb(std::max(largestCharge(system), 1e-6));
-  shape_ = {plan.size[0], plan.size[1], plan.size[2], plan.order, std::ldexp(1.0F, exponent)};
-
+      shape_{grid.size[0], grid.size[1], grid.size[2], grid.order, 0, 0, 0},
+      cutoff_(static_cast<float>(potential.cutoff)),
+      moment_(static_cast<float>(potential.moment)) {
   std::vector<kernels::float2> table, roots;
   for (int n = 0; n < kernels::kSpectrumPoints; ++n) {
-    const auto [value, slope] = plan.split.spectrum(static_cast<double>(n) / kernels::kSpectrumDensity);
+    const auto [value, slope] = potential.spectrum(static_cast<double>(n) / kernels::kSpectrumDensity);
     table.push_back({static_cast<float>(value), static_cast<float>(slope)});
   }
   std::vector<float> factors;
-  for (const int n : plan.size) {
-    for (const double factor : splineFactors(n, plan.order, plan.influence))
+  for (const int n : grid.size) {
+    for (const double factor : splineFactors(n, grid.order, grid.influence))
       factors.push_back(static_cast<float>(factor));
     for (int m = 0; m < n; ++m) {
       roots.push_back({static_cast<float>(std::cos(2 * pi * m / n)), static_cast<float>(std::sin(2 * pi * m / n))});
@@ -113,13 +115,13 @@ MeshForces::MeshForces(Device& device, Atoms& atoms, const System& system, const
 
   planTransfer(box);
 
-  if (isSmall(device.info(), plan.size)) {
+  if (isSmall(device.info(), grid.size)) {
     const SmallMeshShares shares(shape_);
     transformPlanes_.configure({shares.threads, shares.planeBytes, 1280 / shares.threads});
     solveLines_.configure({shares.lineThreads, shares.lineBytes, 1280 / shares.lineThreads});
     restorePlanes_.configure({shares.threads, shares.planeBytes, 1280 / shares.threads});
   } else {
-    transform_ = device.planTransform(plan.size, potential_.handle(), spectrum_.handle());
+    transform_ = device.planTransform(grid.size, potential_.handle(), spectrum_.handle());
   }
 }
 
@@ -149,18 +151,22 @@ void MeshForces::planTransfer(const Matrix& box) {
   configure(gatherForces_, 64, 1024, 0);
 }
 
-void MeshForces::enqueue(bool newBox, bool measure, StageTimers& timers) {
+void MeshForces::enqueue(const MeshSources& sources, bool newBox, bool measure, StageTimers& timers) {
+  // No product of three weights reaches a half.
+  shape_.chargeUnits = std::ldexp(1.0F, 22 - std::ilogb(std::max(sources.largest, 1e-6)));
+  shape_.sign = static_cast<float>(sources.sign);
+  shape_.energySum = sources.energySum;
   const Slots& s = atoms_.slots();
   const int waves = static_cast<int>(spectrum_.size());
   const kernels::TransferTask task{
       shape_, s.forceLayout, kernels::kGroupSize, window_.rowStride, window_.planeStride, window_.planes};
   if (newBox) {
     timers.time("Mesh influence", kMesh, [&] {
-      computeInfluence_(kMesh, waves, shape_, cutoff_, pairMoment_, s.cell, splitSpectrum_, factors_, influence_,
+      computeInfluence_(kMesh, waves, shape_, cutoff_, moment_, s.cell, splitSpectrum_, factors_, influence_,
                         influenceSlope_);
     });
   }
-  timers.time("Mesh spread", kMesh, [&] { spreadCharges_(kMesh, s.grid.groups, task, s.positions, charges_); });
+  timers.time("Mesh spread", kMesh, [&] { spreadCharges_(kMesh, s.grid.groups, task, *sources.positions, charges_); });
   if (transform_) {
     timers.time("Mesh FFT", kMesh, [&] {
       takeCharges_(kMesh, static_cast<int>(charges_.size()), charges_, potential_);
@@ -172,8 +178,9 @@ void MeshForces::enqueue(bool newBox, bool measure, StageTimers& timers) {
   } else {
     timers.time("Mesh transforms, solve", kMesh, [&] { enqueueSmallSolve(measure); });
   }
-  timers.time("Mesh gather", kMesh,
-              [&] { gatherForces_(kMesh, s.grid.groups, task, s.cell, s.positions, potential_, s.forces, s.status); });
+  timers.time("Mesh gather", kMesh, [&] {
+    gatherForces_(kMesh, s.grid.groups, task, s.cell, *sources.positions, potential_, s.forces, s.status);
+  });
 }
 
 void MeshForces::enqueueSmallSolve(bool measure) {

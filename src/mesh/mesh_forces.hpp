@@ -7,16 +7,34 @@
 
 namespace brisk {
 
-/// The long-range part of the Coulomb interaction, by particle-mesh Ewald.
+/// What a mesh carries between two unit sources. Its transform is 4 pi / k^2 times spectrum(k cutoff), which comes with
+/// its derivative, and -4 pi moment at k = 0.
+struct MeshPotential {
+  double cutoff = 0;
+  double moment = 0;
+  std::function<std::array<double, 2>(double)> spectrum;
+};
+[[nodiscard]] MeshPotential potentialOf(const Split& split);
+
+/// Charges, or whatever stands in for them.
+struct MeshSources {
+  const Buffer<kernels::int4>* positions = nullptr;  ///< By slot, with the strength in w.
+  double largest = 0;                                ///< Of the strengths' magnitudes.
+  double sign = 1;                                   ///< Of their potential.
+  int energySum = kernels::kSumMesh;
+};
+[[nodiscard]] MeshSources chargesOf(const Atoms& atoms, const System& system);
+
+/// The long-range part of an interaction, by particle-mesh Ewald.
 class MeshForces {
  public:
-  MeshForces(Device& device, Atoms& atoms, const System& system, const MeshPlan& plan, const Matrix& box);
+  MeshForces(Device& device, Atoms& atoms, const MeshGrid& grid, const MeshPotential& potential, const Matrix& box);
 
   /// Whether a mesh is transformed by direct sums, at any size, rather than by the FFT library.
   [[nodiscard]] static bool isSmall(const DeviceInfo& device, std::array<int, 3> size);
 
   /// Queues everything on the mesh queue. `newBox` must be set the first time and whenever the box has changed.
-  void enqueue(bool newBox, bool measure, StageTimers& timers);
+  void enqueue(const MeshSources& sources, bool newBox, bool measure, StageTimers& timers);
 
  private:
   void planTransfer(const Matrix& box);
@@ -26,7 +44,7 @@ class MeshForces {
   Atoms& atoms_;
   kernels::MeshShape shape_{};
   float cutoff_;
-  float pairMoment_;
+  float moment_;
   struct {
     int rowStride, planeStride, planes;
   } window_{};

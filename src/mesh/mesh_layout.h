@@ -10,6 +10,8 @@ STRUCT(MeshShape) {
   int order;
   /// The charge mesh holds integers: charge times this power of two, which keeps every addend below 2^22.
   float chargeUnits;
+  float sign;     ///< Of the potential.
+  int energySum;  ///< The scalar sum that takes the energy.
 };
 
 /// Index i of an axis with n points, for i in (-n, 3 n).

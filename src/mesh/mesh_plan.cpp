@@ -1,6 +1,6 @@
 #include "mesh/mesh_plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <optional>
@@ -49,7 +49,7 @@ class Planner {
   [[nodiscard]] MeshPlan polynomialPlan(int degree, double spacing) const {
     const std::array<int, 3> size = sizeFor(spacing, kOrder);
     const double cellEdge = std::cbrt(length(0) * length(1) * length(2) / size[0] / size[1] / size[2]);
-    return {Split::polynomial(cutoff(), degree, kOrder, cellEdge), size, kOrder, MeshPlan::Influence::kOptimal};
+    return {Split::polynomial(cutoff(), degree, kOrder, cellEdge), {size, kOrder, MeshGrid::Influence::kOptimal}};
   }
 
   [[nodiscard]] double cutoff() const { return system_.parameters.electrostatics.cutoff; }
@@ -57,16 +57,17 @@ class Planner {
   /// An erfc split whose cut-off and mesh both leave errors far below those of the input's.
   [[nodiscard]] MeshPlan convergedPlan(const MeshPlan& given) const {
     std::array<int, 3> size = sizeFor(cutoff() / kConvergedPointsPerCutoff, kConvergedOrder);
-    if (given.order > 4)
-      size = sizeFor(std::min(cutoff() / kConvergedPointsPerCutoff, length(0) / given.size[0]) * 0.8, kConvergedOrder);
+    if (given.grid.order > 4)
+      size = sizeFor(std::min(cutoff() / kConvergedPointsPerCutoff, length(0) / given.grid.size[0]) * 0.8,
+                     kConvergedOrder);
     const double tolerance = std::clamp(system_.parameters.electrostatics.ewaldTolerance / 50, 1e-9, 2e-7);
-    return {Split::gaussian(cutoff(), tolerance), size, kConvergedOrder, MeshPlan::Influence::kOptimal};
+    return {Split::gaussian(cutoff(), tolerance), {size, kConvergedOrder, MeshGrid::Influence::kOptimal}};
   }
 
   /// The Coulomb forces of one plan, ready to run. Its kernels start to compile when it is made.
   struct Trial {
     Trial(Planner& planner, const MeshPlan& plan)
-        : mesh(planner.device_, planner.atoms_, planner.system_, plan, planner.box_),
+        : mesh(planner.device_, planner.atoms_, plan.grid, potentialOf(plan.split), planner.box_),
           pairs(planner.device_, planner.atoms_, planner.lists_,
                 makeCoulombModel(plan.split, planner.system_.parameters.electrostatics.modifier)) {
       pairs.plan();
@@ -84,7 +85,7 @@ class Planner {
     StageTimers timers(device_, false);
     trial.pairs.plan();
     device_.order(Queue::kMesh, Queue::kMain);
-    trial.mesh.enqueue(true, true, timers);
+    trial.mesh.enqueue(chargesOf(atoms_, system_), true, true, timers);
     trial.pairs.enqueue(true, true, true);
     device_.order(Queue::kMain, Queue::kMesh);
     atoms_.saveForces();
@@ -114,12 +115,12 @@ class Planner {
   Matrix box_;
 };
 
-double points(const MeshPlan& plan) { return 1.0 * plan.size[0] * plan.size[1] * plan.size[2]; }
+double points(const MeshPlan& plan) { return 1.0 * plan.grid.size[0] * plan.grid.size[1] * plan.grid.size[2]; }
 
 }  // namespace
 
 std::string MeshPlan::describe() const {
-  std::string text = fmt::format("{}, mesh {} x {} x {}, order {}", split.describe(), size[0], size[1], size[2], order);
+  std::string text = fmt::format("{}, mesh {}, order {}", split.describe(), fmt::join(grid.size, " x "), grid.order);
   if (allowedError > 0) {
     text += fmt::format("; RMS force error {:.3g} kJ/mol/nm, against {:.3g} with the input's settings", error,
                         allowedError);
@@ -129,7 +130,7 @@ std::string MeshPlan::describe() const {
 
 MeshPlan givenMeshPlan(const RunParameters& parameters) {
   const Electrostatics& settings = parameters.electrostatics;
-  return {Split::gaussian(settings.cutoff, settings.ewaldTolerance), parameters.mesh.size, parameters.mesh.order};
+  return {Split::gaussian(settings.cutoff, settings.ewaldTolerance), {parameters.mesh.size, parameters.mesh.order}};
 }
 
 MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const System& system, const Matrix& box) {
@@ -192,7 +193,8 @@ MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const Sy
       caution *= 1.15 * forceLimit / errors.force;
     }
     plan = cheapest(caution * errors.force / plan->split.expectedError());
-    if (accepted && plan && plan->size == accepted->size && plan->split.degree() == accepted->split.degree()) break;
+    if (accepted && plan && plan->grid.size == accepted->grid.size && plan->split.degree() == accepted->split.degree())
+      break;
   }
   return accepted.value_or(given);
 }

@@ -8,15 +8,20 @@
 
 namespace brisk {
 
-struct MeshPlan {
+struct MeshGrid {
   /// How the influence function undoes the splines: to interpolate exactly at the mesh points, as smooth PME does,
   /// or to minimise the error from aliasing, as P3M does.
   enum class Influence { kInterpolating, kOptimal };
 
-  Split split;
   std::array<int, 3> size{};
   int order = 4;
   Influence influence = Influence::kInterpolating;
+};
+
+/// The PME of the charges.
+struct MeshPlan {
+  Split split;
+  MeshGrid grid;
   /// RMS force errors on the system, in kJ/mol/nm, of this plan and of the input's own. 0 if not measured.
   double error = 0;
   double allowedError = 0;

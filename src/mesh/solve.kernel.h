@@ -28,8 +28,8 @@ DEVICE Wave waveAt(MeshShape mesh, GLOBAL const Cell* cell, int index) {
 }
 
 /// Per point of the spectrum: G and its derivative by k^2. `factors` holds B's factors along x, then y, then z.
-/// G(0) stands for the uniform background that neutralises a net charge.
-ITEM_KERNEL(computeInfluence, MeshShape mesh, float cutoff, float pairMoment, GLOBAL const Cell* RESTRICT cell,
+/// G(0) is -4 pi moment / V. For charges, it stands for the uniform background that neutralises them.
+ITEM_KERNEL(computeInfluence, MeshShape mesh, float cutoff, float moment, GLOBAL const Cell* RESTRICT cell,
             GLOBAL const float2* RESTRICT spectrum, GLOBAL const float* RESTRICT factors,
             GLOBAL float* RESTRICT influence, GLOBAL float* RESTRICT influenceSlope) {
   BEGIN_ITEM;
@@ -40,7 +40,7 @@ ITEM_KERNEL(computeInfluence, MeshShape mesh, float cutoff, float pairMoment, GL
       (float)(4 * BRISK_PI) / volume * factors[wave.x] * factors[mesh.x + wave.y] * factors[mesh.x + mesh.y + wave.z];
   const float k2 = inner(wave.k, wave.k), s = sqrt(k2) * cutoff, at = s * kSpectrumDensity;
   if (item == 0 || !(at < kSpectrumPoints - 1)) {
-    influence[item] = item == 0 ? -scale * pairMoment : 0;
+    influence[item] = item == 0 ? -scale * moment : 0;
     influenceSlope[item] = 0;
     return;
   }
@@ -57,7 +57,7 @@ ITEM_KERNEL(computeInfluence, MeshShape mesh, float cutoff, float pairMoment, GL
 // Charges are in the mesh's units.
 
 DEVICE float2 potentialOf(MeshShape mesh, float influence, float2 charge) {
-  const float factor = influence * reciprocal(mesh.chargeUnits);
+  const float factor = influence * mesh.sign * reciprocal(mesh.chargeUnits);
   return vec2(factor * charge.x, factor * charge.y);
 }
 
@@ -67,10 +67,10 @@ DEVICE void measureWave(MeshShape mesh, GLOBAL const Cell* cell, GLOBAL const fl
                         GLOBAL const float* influenceSlope, GLOBAL int64* sums, int index, float2 charge) {
   const Wave wave = waveAt(mesh, cell, index);
   const float unit = reciprocal(mesh.chargeUnits), copies = wave.z == 0 || 2 * wave.z == mesh.z ? 1.0F : 2.0F;
-  const float power = 0.5F * copies * (charge.x * charge.x + charge.y * charge.y) * unit * unit;
+  const float power = 0.5F * mesh.sign * copies * (charge.x * charge.x + charge.y * charge.y) * unit * unit;
   const float energy = power * influence[index];
   const Triangle byVolume = {-0.5F * energy, 0, -0.5F * energy, 0, 0, -0.5F * energy};
-  addSum(sums, index, kSumMesh, energy);
+  addSum(sums, index, mesh.energySum, energy);
   addTensorSum(sums, index, kSumVirial, addProduct(byVolume, -power * influenceSlope[index], wave.k, wave.k));
 }
 

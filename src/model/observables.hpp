@@ -18,11 +18,12 @@ struct PotentialEnergy {
   double dispersionCorrection = 0;
   double coulomb = 0;            ///< Within the cut-off, with the exclusion and self terms.
   double coulombReciprocal = 0;  ///< The mesh, with the net-charge term and the slab correction.
+  double lennardJonesReciprocal = 0;
   double pull = 0;
 
   [[nodiscard]] double total() const {
     return std::accumulate(listed.values.begin(), listed.values.end(), 0.0) + pairCoulomb + lennardJones +
-           dispersionCorrection + coulomb + coulombReciprocal + pull;
+           dispersionCorrection + coulomb + coulombReciprocal + lennardJonesReciprocal + pull;
   }
 };
 

@@ -54,6 +54,8 @@ struct LennardJonesSettings {
   DispersionCorrection dispersionCorrection = DispersionCorrection::kNone;
   double ewaldTolerance = 1e-3;
   CombinationRule meshRule = CombinationRule::kGeometric;
+
+  [[nodiscard]] bool hasMesh() const { return method == LennardJonesMethod::kPme; }
 };
 
 /// The mesh of both Coulomb and LJ-PME.

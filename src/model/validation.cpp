@@ -17,7 +17,7 @@ bool isValidBox(const Matrix& box, Periodicity periodicity) {
 bool isValidMesh(const RunParameters& run) {
   const CoulombMethod method = run.electrostatics.method;
   const bool coulomb = method == CoulombMethod::kPme || method == CoulombMethod::kP3m;
-  const bool lennardJones = run.lennardJones.method == LennardJonesMethod::kPme;
+  const bool lennardJones = run.lennardJones.hasMesh();
   if (!coulomb && !lennardJones) return true;
   const auto isFraction = [](double tolerance) { return tolerance > 0 && tolerance < 1; };
   double pointCount = 1;

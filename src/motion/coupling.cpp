@@ -180,6 +180,7 @@ Observables Coupling::decode(const double* record) const {
   result.potential.dispersionCorrection = tail_.energyVolume * perVolume + tail_.selfEnergy;
   result.potential.coulomb = record[kSumCoulomb];
   result.potential.coulombReciprocal = record[kSumMesh];
+  result.potential.lennardJonesReciprocal = record[kSumDispersionMesh];
   result.potential.pull = record[kSumPull];
   result.kinetic = symmetricMatrix(record + kSumKinetic);
   result.virial = symmetricMatrix(record + kSumVirial);

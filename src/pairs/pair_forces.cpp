@@ -48,6 +48,7 @@ void PairForces::plan() {
                            {"MESH", flavour.mesh},
                            {"LENNARD_JONES", flavour.lennardJones},
                            {"TWIN_RANGE", flavour.twinRange},
+                           {"DISPERSION_MESH", flavour.dispersionMesh},
                            {"ENERGIES", energies},
                            {"WIDE", wide},
                            {"LOCAL_TABLE", lists_.localTableBytes() > 0}});

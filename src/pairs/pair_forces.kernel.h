@@ -71,7 +71,7 @@ DEVICE uint exclusionsOf(const Stage* stage, int cluster, int j) {
 /// itself gives the self energy.
 DEVICE void interact(const PairModel* model, const Stage* stage, Cluster* cluster, int j, const int lennardJonesAtoms,
                      const bool masked) {
-  const PairFlavour flavour = {DEGREE, CENTRED, FORCE_VANISHES, MESH, LENNARD_JONES, TWIN_RANGE};
+  const PairFlavour flavour = {DEGREE, CENTRED, FORCE_VANISHES, MESH, LENNARD_JONES, TWIN_RANGE, DISPERSION_MESH};
   const float4 other = stage->atoms[j];
   const uint exclusions = masked ? exclusionsOf(stage, cluster->index, j) : 0;
   const uint tableRow = lennardJonesAtoms > 0 ? (uint)stage->types[j] * (uint)stage->typeCount : 0;
@@ -91,7 +91,13 @@ DEVICE void interact(const PairModel* model, const Stage* stage, Cluster* cluste
     if (i < lennardJonesAtoms) {
       const float2 c = stage->table[tableRow + cluster->types[i]];
       const bool reaches = flavour.twinRange ? r2 < model->lennardJonesCutoffSquared : inside;
-      const float both = addLennardJonesForce(model, flavour, c.x, c.y, r2, inverse, scalar);
+      float both = addLennardJonesForce(model, flavour, c.x, c.y, r2, inverse, scalar);
+      if (flavour.dispersionMesh) {
+        const float onMesh = stage->table[stage->typeCount * stage->typeCount + tableRow + cluster->types[i]].x;
+        both = mulAdd(onMesh, meshDispersionForce(model, r2), both);
+        if (ENERGIES && reaches)
+          lennardJones += onMesh * (meshDispersionPotential(model, r2) - (excluded ? 0 : model->meshShift));
+      }
       scalar = flavour.twinRange && !reaches ? scalar : both;
       if (ENERGIES)
         lennardJones += reaches && !excluded ? lennardJonesPotential(model, flavour, c.x, c.y, r2, inverse) : 0;
@@ -220,7 +226,7 @@ GROUP_KERNEL(pairForces, const PairModel model, const PairTask task, GLOBAL cons
       copyIn(thread, (LOCAL uchar*)stage.entries, rowEntries + (int64)group * kGroupClusters * shape.row,
              2 * stage.tile.entries, 2 * kGroupClusters * shape.row);
 #if LOCAL_TABLE
-  copyIn(thread, rest, table, 8 * task.typeCount * task.typeCount, 0);
+  copyIn(thread, rest, table, 8 * (1 + DISPERSION_MESH) * task.typeCount * task.typeCount, 0);
   stage.table = (LOCAL const float2*)rest;
 #else
   stage.table = table;

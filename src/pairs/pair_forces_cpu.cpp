@@ -95,8 +95,8 @@ class TileForces {
         status_(status),
         own_(forces, task.forceLayout.stride) {
     thread_local std::vector<float4> parameters;
-    parameters.resize(task.typeCount * kClusterSize / 2);
-    for (int n = 0; n < kClusterSize / 2; ++n) cluster_.parameters[n] = parameters.data() + n * task.typeCount;
+    parameters.resize(task.typeCount * kClusterSize);
+    for (int n = 0; n < kClusterSize; ++n) cluster_.parameters[n] = parameters.data() + n * task.typeCount;
     cluster_.coulomb = cluster_.lennardJones = splat(0);
     for (Floats& sum : virial_) sum = splat(0);
   }
@@ -138,8 +138,10 @@ class TileForces {
     for (int i = 0; i < count; i += 2) {
       const int both = types[i] * typeCount + types[i + 1];
       if (std::exchange(tabulated_[i / 2], both) == both) continue;
-      const float2 *a = table_ + types[i] * typeCount, *b = table_ + types[i + 1] * typeCount;
-      interleave(a, b, typeCount, reinterpret_cast<float2*>(cluster_.parameters[i / 2]));
+      for (int part = 0; part <= model_.flavour.dispersionMesh; ++part) {
+        const auto row = [&](int atom) { return table_ + (part * typeCount + types[atom]) * typeCount; };
+        interleave(row(i), row(i + 1), typeCount, reinterpret_cast<float2*>(cluster_.parameters[i + part]));
+      }
     }
     cluster_.lennardJonesAtoms = count;
     cluster_.commonType = commonType;

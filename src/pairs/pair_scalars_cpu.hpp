@@ -43,8 +43,9 @@ struct Cluster {
   Records atoms[kClusterSize];  ///< The same in all lanes. The charge carries the units, as the table does.
   Floats forces[kClusterSize][3];
   Floats coulomb, lennardJones;
-  /// For each two of the cluster's atoms, their entries of the Lennard-Jones table by the neighbour's type.
-  float4* parameters[kClusterSize / 2];
+  /// For each two of the cluster's atoms, their entries of the Lennard-Jones table by the neighbour's type, and then
+  /// those of the mesh's table.
+  float4* parameters[kClusterSize];
   int commonType, lennardJonesAtoms;
 };
 
@@ -64,11 +65,12 @@ struct Variant {
   int degree, lennardJones;
 
   [[nodiscard]] constexpr PairFlavour applied(PairFlavour flavour) const {
-    if (degree >= 0) flavour = {degree, 0, 1, flavour.mesh, lennardJones, flavour.twinRange};
+    if (degree >= 0) flavour = {degree, 0, 1, flavour.mesh, lennardJones, flavour.twinRange, 0};
     return flavour;
   }
   [[nodiscard]] bool fits(const PairFlavour& f) const {
-    return f.degree == degree && f.lennardJones == lennardJones && f.forceVanishes != 0 && f.centred == 0;
+    return f.degree == degree && f.lennardJones == lennardJones && f.forceVanishes != 0 && f.centred == 0 &&
+           f.dispersionMesh == 0;
   }
 };
 inline constexpr Variant kAnyFlavour{-1, 0};
@@ -172,7 +174,7 @@ class Scalars {
   /// For atoms first + n and the next.
   DEVICE void addLennardJones(const int first, const int n, const Real& allR2, const Real& allInverses, Real& scalar) {
     PairFormulas<2> formulas;
-    const Records c = parametersOf((first + n) / 2);
+    const Records c = parametersOf(first + n);
     const Pack<2> c6{c.x, c.z}, c12{c.y, c.w}, r2{allR2.v[n], allR2.v[n + 1]}, others{scalar.v[n], scalar.v[n + 1]};
     const Pack<2> inverse{hn::IfThenElseZero(isBelow(r2.v[0], reach_), allInverses.v[n]),
                           hn::IfThenElseZero(isBelow(r2.v[1], reach_), allInverses.v[n + 1])};
@@ -181,6 +183,20 @@ class Scalars {
     UNROLL for (int k = 0; k < 2; ++k) {
       scalar.v[n + k] = both.v[k];
       if (Energies) lennardJones_ += hn::IfThenElseZero(isBelow(splat(0), inverse.v[k]), energy.v[k]);
+    }
+    if (flavour_.dispersionMesh) takeBackMesh(first, n, r2, inverse, scalar);
+  }
+
+  DEVICE void takeBackMesh(const int first, const int n, const Pack<2>& r2, const Pack<2>& inverse, Real& scalar) {
+    PairFormulas<2> formulas;
+    const Records c = parametersOf(first + n + 1);
+    const Pack<2> onMesh{c.x, c.z}, force = onMesh * formulas.meshDispersionForce(&model_, r2);
+    const Pack<2> potential = Energies ? formulas.meshDispersionPotential(&model_, r2) : r2;
+    UNROLL for (int k = 0; k < 2; ++k) {
+      const Mask reaches = isBelow(r2.v[k], reach_);
+      scalar.v[n + k] += hn::IfThenElseZero(reaches, force.v[k]);
+      const Floats shift = hn::IfThenElseZero(isBelow(splat(0), inverse.v[k]), splat(model_.meshShift));
+      if (Energies) lennardJones_ += hn::IfThenElseZero(reaches, onMesh.v[k] * (potential.v[k] - shift));
     }
   }
 

@@ -68,3 +68,13 @@ DEVICE Real addLennardJonesForce(const PairModel* model, const PairFlavour flavo
       mulAdd(timesR2 * inverse, switchFactor(model, s), shiftedLennardJones(model, c6, c12, inverse6) * downSlope);
   return mulAdd(force, inverse, others);
 }
+
+// With LJ-PME, these are for each unit of 6 C.
+
+DEVICE Real meshDispersionForce(const PairModel* model, Real r2) {
+  return polynomial(model->p6, kDispersionDegree, r2 - broadcast(model->lennardJonesCutoffSquared / 2));
+}
+
+DEVICE Real meshDispersionPotential(const PairModel* model, Real r2) {
+  return polynomial(model->q6, kDispersionDegree + 1, r2 - broadcast(model->lennardJonesCutoffSquared / 2));
+}

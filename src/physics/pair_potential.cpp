@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "model/error.hpp"
+#include "physics/dispersion_split.hpp"
 
 namespace brisk {
 namespace kernels {
@@ -42,15 +43,19 @@ std::vector<double> interpolate(const std::function<double(double)>& f, int degr
   return coefficients;
 }
 
-/// Sets P, and Q from P = -2 dQ/dt and Q's value at r = 0.
-void setPolynomials(PairModel& model, const std::vector<double>& p, double qAtZero) {
-  model.flavour.degree = static_cast<int>(p.size()) - 1;
-  for (std::size_t n = 0; n < p.size(); ++n) {
-    model.p[n] = static_cast<float>(p[n]);
-    model.q[n + 1] = static_cast<float>(-p[n] / static_cast<double>(2 * n + 2));
-    qAtZero -= model.q[n + 1] * std::pow(-model.centre, n + 1);
+/// Stores P, and Q from P = -2 dQ/dt and Q's value at r = 0.
+void storePolynomials(const std::vector<double>& force, double qAtZero, double centre, float* p, float* q) {
+  for (std::size_t n = 0; n < force.size(); ++n) {
+    p[n] = static_cast<float>(force[n]);
+    q[n + 1] = static_cast<float>(-force[n] / static_cast<double>(2 * n + 2));
+    qAtZero -= q[n + 1] * std::pow(-centre, n + 1);
   }
-  model.q[0] = static_cast<float>(qAtZero);
+  q[0] = static_cast<float>(qAtZero);
+}
+
+void setPolynomials(PairModel& model, const std::vector<double>& force, double qAtZero) {
+  model.flavour.degree = static_cast<int>(force.size()) - 1;
+  storePolynomials(force, qAtZero, model.centre, model.p, model.q);
 }
 
 /// Without `leanest`, every split gets the same flavour.
@@ -116,13 +121,27 @@ void setLennardJones(PairModel& model, const LennardJonesSettings& settings) {
   }
 }
 
-/// The mean over all pairs of atoms that are not excluded.
-LennardJones meanParameters(const Topology& topology) {
+void setDispersionMesh(PairModel& model, const LennardJonesSettings& settings) {
+  const DispersionSplit split(settings);
+  const double end = model.lennardJonesCutoffSquared;
+  const auto force = [&](double r2) { return -split.meshPotential(r2, 1) / 3; };
+  model.flavour.dispersionMesh = 1;
+  storePolynomials(interpolate(force, kernels::kDispersionDegree, end, end / 2), split.meshPotential(0) / 6, end / 2,
+                   model.p6, model.q6);
+  if (settings.modifier == Modifier::kPotentialShift)
+    model.meshShift = static_cast<float>(split.meshPotential(end) / 6);
+}
+
+/// The mean over all pairs of atoms that are not excluded, less what a mesh carries.
+LennardJones meanParameters(const Topology& topology, const LennardJonesSettings& settings) {
   std::vector<double> counts(topology.typeCount);
   LennardJones sum;
   double pairs = 0;
   const auto add = [&](int typeI, int typeJ, double count) {
     sum.c6 += count * topology.pair(typeI, typeJ).c6;
+    if (settings.hasMesh()) {
+      sum.c6 -= count * meshDispersion(settings.meshRule, topology.pair(typeI, typeI), topology.pair(typeJ, typeJ));
+    }
     sum.c12 += count * topology.pair(typeI, typeJ).c12;
     pairs += count;
   };
@@ -155,6 +174,7 @@ PairModel makePairModel(const RunParameters& parameters, const std::optional<Spl
     setReactionField(model, parameters.electrostatics);
   }
   setLennardJones(model, parameters.lennardJones);
+  if (parameters.lennardJones.hasMesh()) setDispersionMesh(model, parameters.lennardJones);
   return model;
 }
 
@@ -183,7 +203,7 @@ DispersionTail dispersionTail(const System& system) {
   const LennardJonesSettings& settings = system.parameters.lennardJones;
   const DispersionCorrection kind = settings.dispersionCorrection;
   if (kind == kNone) return {};
-  LennardJones mean = meanParameters(system.topology);
+  LennardJones mean = meanParameters(system.topology, settings);
   if (kind != kAllEnergy && kind != kAllEnergyAndPressure) mean.c12 = 0;
 
   PairModel model{};

@@ -156,6 +156,7 @@ TEST(Nvrtc, CompilesEveryKernelFileAndEachKindOfFlavour) {
   parameters.electrostatics.method = CoulombMethod::kReactionField;
   queueForces(device, system, true, false);
   device.compileWith("LOCAL_TABLE", 0);
+  device.compileWith("DISPERSION_MESH", 1);
   device.compileWith("RARE_FORMULAS", -1);
   device.compileWith("UPDATE_FEATURES", -1);
 

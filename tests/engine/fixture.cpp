@@ -63,7 +63,7 @@ Deviation deviation(const reference::Result& found, const reference::Result& exp
   const PotentialEnergy &a = found.energy, &b = expected.energy;
   for (const Term term : allOf<Term>()) keepWorst(result.energy, a.listed[term] - b.listed[term]);
   keepWorst(result.energy, a.pairCoulomb - b.pairCoulomb);
-  keepWorst(result.energy, a.lennardJones - b.lennardJones);
+  keepWorst(result.energy, a.lennardJones + a.lennardJonesReciprocal - b.lennardJones);
   keepWorst(result.energy, a.dispersionCorrection - b.dispersionCorrection);
   keepWorst(result.energy, a.coulomb + a.coulombReciprocal - b.coulomb - b.coulombReciprocal);
   result.energy /= atoms;
@@ -95,10 +95,10 @@ reference::Result resultOf(const std::vector<AtomVector>& forces, const Observab
 reference::Result meshAlone(Device& device, const System& system, const MeshPlan& plan) {
   StageTimers timers(device, false);
   Atoms atoms(device, system);
-  MeshForces mesh(device, atoms, system, plan, system.state.box);
+  MeshForces mesh(device, atoms, plan.grid, potentialOf(plan.split), system.state.box);
   for (const bool first : {true, false}) {
     device.order(Queue::kMesh, Queue::kMain);
-    mesh.enqueue(first, !first, timers);
+    mesh.enqueue(chargesOf(atoms, system), first, !first, timers);
     device.order(Queue::kMain, Queue::kMesh);
     atoms.saveForces();
     atoms.clearForces();

@@ -44,7 +44,7 @@ struct Trajectory {
 struct Deviation {
   double force = 0;       ///< RMS, over the RMS force.
   double worstForce = 0;  ///< Of any atom, over the RMS force.
-  double energy = 0;      ///< Of the worst term, in kJ/mol per atom. The two Coulomb terms count as one.
+  double energy = 0;      ///< Of the worst term, in kJ/mol per atom. A mesh counts with its pairs.
   double virial = 0;      ///< Of the worst element, in kJ/mol per atom.
 };
 

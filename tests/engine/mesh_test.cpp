@@ -25,8 +25,7 @@ class Mesh : public BackendTest {
 
   static MeshPlan erfcPlan(const System& system, Size size, int order) {
     MeshPlan plan = givenMeshPlan(system.parameters);
-    plan.size = size;
-    plan.order = order;
+    plan.grid = {size, order};
     return plan;
   }
 
@@ -92,7 +91,30 @@ TEST_P(Mesh, PolynomialSplit) {
     const Result expected = reference::meshShare(charged_, [&](double r) {
       return reference::Radial{split.meshPotential(r * r), 2 * r * split.meshPotential(r * r, 1)};
     });
-    expectMatches(charged_, {split, c.size, c.order, MeshPlan::Influence::kOptimal}, expected, c.limit);
+    expectMatches(charged_, {split, {c.size, c.order, MeshGrid::Influence::kOptimal}}, expected, c.limit);
+  }
+}
+
+// Without charges, the weak forces from beyond the cut-off stand out.
+TEST_P(Mesh, DispersionWithEachRule) {
+  for (const CombinationRule rule : {CombinationRule::kGeometric, CombinationRule::kLorentzBerthelot}) {
+    System system = nonbondedSystem({.waters = 30,
+                                     .ionPairs = 10,
+                                     .chains = 3,
+                                     .boxLength = 2,
+                                     .electrostatics = CoulombMethod::kReactionField,
+                                     .pairRule = reference::PairRule::kArbitrary});
+    RunParameters& parameters = system.parameters;
+    parameters.electrostatics.dielectric = 0;
+    parameters.lennardJones.method = LennardJonesMethod::kPme;
+    parameters.lennardJones.meshRule = rule;
+    parameters.mesh = {.size = {35, 32, 33}, .order = 8};
+    if (rule == CombinationRule::kLorentzBerthelot) {
+      parameters.lennardJones.cutoff = 0.8;
+      parameters.lennardJones.modifier = Modifier::kNone;
+    }
+    EXPECT_TRUE(within(deviation(evaluate(system), reference::evaluate(system)), kRounding));
+    if (compilesSlowly()) break;
   }
 }
 

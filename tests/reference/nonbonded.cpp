@@ -2,7 +2,6 @@
 #include <complex>
 #include <utility>
 
-#include "model/error.hpp"
 #include "reference/forces.hpp"
 #include "reference/geometry.hpp"
 
@@ -151,15 +150,54 @@ Result reciprocalSum(const Configuration& configuration, double beta) {
   return result;
 }
 
-/// Solves erfc(beta cutoff) = tolerance by bisection.
-double ewaldCoefficient(const Electrostatics& settings) {
+/// Where a falling function reaches a value, by bisection.
+double whereItReaches(const std::function<double(double)>& function, double value) {
   double low = 0;
   double high = 30;
   for (int i = 0; i < 60; ++i) {
     const double middle = (low + high) / 2;
-    (std::erfc(middle) > settings.ewaldTolerance ? low : high) = middle;
+    (function(middle) > value ? low : high) = middle;
   }
-  return low / settings.cutoff;
+  return low;
+}
+
+double ewaldCoefficient(const Electrostatics& settings) {
+  return whereItReaches([](double x) { return std::erfc(x); }, settings.ewaldTolerance) / settings.cutoff;
+}
+
+/// What LJ-PME adds to the pairs: -C (1 - g(beta r)) / r^6 beyond the cut-off and, with a shift, its value at the
+/// cut-off within it. The lattice is summed directly, and is a uniform medium beyond 6 nm.
+Result meshDispersion(const Configuration& configuration, const std::vector<int>& types) {
+  constexpr double kReach = 6;
+  const LennardJonesSettings& settings = configuration.parameters.lennardJones;
+  const auto g = [](double x) { return std::exp(-x * x) * (1 + x * x + std::pow(x, 4) / 2); };
+  const double beta = whereItReaches(g, settings.ewaldTolerance) / settings.cutoff;
+  const auto strength = [&](int i, int j) {
+    const LennardJones a = configuration.topology.pair(types[i], types[i]),
+                       b = configuration.topology.pair(types[j], types[j]);
+    if (settings.meshRule == CombinationRule::kGeometric || a.c6 * b.c6 == 0) return std::sqrt(a.c6 * b.c6);
+    const double sigma = (std::pow(a.c12 / a.c6, 1.0 / 6) + std::pow(b.c12 / b.c6, 1.0 / 6)) / 2;
+    return a.c6 * b.c6 / std::sqrt(a.c12 * b.c12) * std::pow(sigma, 6);
+  };
+  const auto outside = [&](int i, int j, double r) -> Radial {
+    if (r < settings.cutoff) return {};
+    const double plain = -strength(i, j) / std::pow(r, 6), x = beta * r;
+    return {plain * (1 - g(x)), plain * (std::pow(x, 6) * std::exp(-x * x) - 6 * (1 - g(x))) / r};
+  };
+  const auto interaction = [&](int i, int j, double r) {
+    const bool shifted = r < settings.cutoff && settings.modifier == Modifier::kPotentialShift;
+    return shifted ? Radial{outside(i, j, settings.cutoff).energy, 0} : outside(i, j, r);
+  };
+  Result result(types.size());
+  result.energy.lennardJones = sumPairs(configuration, kReach, interaction, outside, result);
+  for (int i = 0; i < std::ssize(types); ++i) {
+    for (int j = 0; j < std::ssize(types); ++j) {
+      const double tail = -2 * pi * strength(i, j) / (3 * std::pow(kReach, 3) * volume(configuration.box));
+      result.energy.lennardJones += tail;
+      for (int d = 0; d < 3; ++d) result.virial[d][d] -= tail;
+    }
+  }
+  return result;
 }
 
 }  // namespace
@@ -188,7 +226,6 @@ Radial lennardJonesPair(const LennardJonesSettings& settings, const LennardJones
 
 Result lennardJones(const Configuration& configuration) {
   const LennardJonesSettings& settings = configuration.parameters.lennardJones;
-  if (settings.method != LennardJonesMethod::kCutoff) throw Error("The reference has no Lennard-Jones mesh");
   std::vector<int> types;
   configuration.topology.forEachAtom([&](int, const Atom& atom) { types.push_back(atom.type); });
   const auto interaction = [&](int i, int j, double r) {
@@ -197,7 +234,7 @@ Result lennardJones(const Configuration& configuration) {
   const auto nothing = [](int, int, double) { return Radial{}; };
   Result result(types.size());
   result.energy.lennardJones = sumPairs(configuration, settings.cutoff, interaction, nothing, result);
-  return result;
+  return settings.hasMesh() ? result + meshDispersion(configuration, types) : result;
 }
 
 // Integrates what the mean pair's potential lacks over a uniform medium. The atom itself is not part of that medium.
