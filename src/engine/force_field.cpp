@@ -14,7 +14,11 @@ ForceField::ForceField(Device& device, Atoms& atoms, const System& system, bool 
       timers_(timers),
       lists_(device, system.topology, atoms),
       bonded_(device, atoms, system),
-      charges_(chargesOf(atoms, system)) {}
+      charges_(chargesOf(atoms, system)) {
+  if (tuneMesh && device.info().isGpu && system.parameters.electrostatics.method == CoulombMethod::kPme) {
+    anticipateMeshPlan(device, atoms, lists_, system, system.state.box);
+  }
+}
 
 void ForceField::plan(const State& state, double temperature) {
   const RunParameters& parameters = system_.parameters;

@@ -52,6 +52,9 @@ class Planner {
     return {Split::polynomial(cutoff(), degree, kOrder, cellEdge), {size, kOrder, MeshGrid::Influence::kOptimal}};
   }
 
+  /// What suits most systems.
+  [[nodiscard]] MeshPlan firstGuess() const { return polynomialPlan(4, cutoff() / 4); }
+
   [[nodiscard]] double cutoff() const { return system_.parameters.electrostatics.cutoff; }
 
   /// An erfc split whose cut-off and mesh both leave errors far below those of the input's.
@@ -133,10 +136,20 @@ MeshPlan givenMeshPlan(const RunParameters& parameters) {
   return {Split::gaussian(settings.cutoff, settings.ewaldTolerance), {parameters.mesh.size, parameters.mesh.order}};
 }
 
+void anticipateMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const System& system, const Matrix& box) {
+  Planner planner(device, atoms, lists, system, box);
+  MeshPlan plan = planner.firstGuess();
+  PairForces(device, atoms, lists, makePairModel(system.parameters, plan.split)).plan();
+  for (const int order : {kConvergedOrder, system.parameters.mesh.order, kOrder}) {
+    plan.grid = {{2 * order, 2 * order, 2 * order}, order};
+    const Planner::Trial trial(planner, plan);
+  }
+}
+
 MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const System& system, const Matrix& box) {
   MeshPlan given = givenMeshPlan(system.parameters);
   Planner planner(device, atoms, lists, system, box);
-  std::optional<MeshPlan> plan = planner.polynomialPlan(4, planner.cutoff() / 4);
+  std::optional<MeshPlan> plan = planner.firstGuess();
   std::optional<Planner::Trial> converged, own, trial;
   converged.emplace(planner, planner.convergedPlan(given));
   own.emplace(planner, given);

@@ -32,6 +32,9 @@ struct MeshPlan {
 /// The PME that the input file asks for.
 [[nodiscard]] MeshPlan givenMeshPlan(const RunParameters& parameters);
 
+/// Starts to compile the kernels that chooseMeshPlan will run, and those of its most likely choice.
+void anticipateMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const System& system, const Matrix& box);
+
 /// The cheapest polynomial split and mesh whose errors, measured on the atoms as they now are against converged
 /// Ewald sums, are no larger than those of the given plan. If there is none, that plan. The lists need a new plan
 /// afterwards.

@@ -14,7 +14,7 @@ int residentTiles(const DeviceInfo& device, const Atoms& atoms, const PairLists&
   // Where all run at once, no unit should get more than its share. Half of the columns' last groups count.
   const kernels::Grid& grid = atoms.slots().grid;
   const double groups = 1.0 * atoms.count() / kernels::kGroupSize + 0.4 * grid.columnsX * grid.columnsY;
-  const double share = std::ceil(groups * lists.arrays().shape.tilesPerGroup / device.computeUnits);
+  const double share = std::ceil(groups * std::max(lists.arrays().shape.tilesPerGroup, 1) / device.computeUnits);
   return static_cast<int>(std::clamp(std::min<double>(share, fittingTiles(device, lists)), 1.0, 5.0));
 }
 

@@ -52,6 +52,7 @@ PairLists::PairLists(Device& device, const Topology& topology, Atoms& atoms) : d
   });
   exclusions_ = {device, exclusions};
   excludedCandidates_.resize(device, exclusions.size());
+  configurePruning();
 }
 
 void PairLists::plan(double outerRadius, double innerRadius) {
@@ -137,8 +138,12 @@ void PairLists::allocate() {
   if (device_.info().runsGroups) {
     size(arrays_.innerTiles, tiles);
     size(arrays_.innerStages, tiles * shape.innerStage);
-    pruneLists_.configure({pruneThreads(), sieveBytes(), 896 / pruneThreads()});
   }
+  configurePruning();
+}
+
+void PairLists::configurePruning() {
+  if (device_.info().runsGroups) pruneLists_.configure({pruneThreads(), sieveBytes(), 896 / pruneThreads()});
 }
 
 void PairLists::search() {

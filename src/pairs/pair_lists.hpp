@@ -46,6 +46,7 @@ class PairLists {
 
  private:
   void allocate();
+  void configurePruning();
   [[nodiscard]] int pruneThreads() const;
   [[nodiscard]] std::size_t sieveBytes() const;
 
