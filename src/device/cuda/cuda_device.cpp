@@ -30,8 +30,13 @@ void* streamOf(const Streams& streams, Queue queue) { return streams.at(static_c
 
 class CudaKernel final : public LoadedKernel {
  public:
-  CudaKernel(const Driver& driver, const Streams& streams, void* module, const KernelSpec& spec, std::size_t mostLocal)
-      : driver_(driver), streams_(streams), perItem_(spec.perItem), groupSize_(spec.groupSize) {
+  CudaKernel(const Driver& driver, const Streams& streams, void* module, const KernelSpec& spec, std::size_t mostLocal,
+             bool startsEarly)
+      : driver_(driver),
+        streams_(streams),
+        perItem_(spec.perItem),
+        groupSize_(spec.groupSize),
+        startsEarly_(startsEarly) {
     driver.findFunction(&function_, module, spec.name.c_str());
     if (perItem_) return;
     // Kernels share a multiprocessor only if they agree on how it divides its memory between cache and local memory.
@@ -44,8 +49,11 @@ class CudaKernel final : public LoadedKernel {
     if (perItem_) values_.push_back(&count);
     for (const Argument& argument : arguments) values_.push_back(argument.value);
     const int groups = perItem_ ? (count + groupSize_ - 1) / groupSize_ : count;
-    driver_.launch(function_, groups, 1, 1, groupSize_, 1, 1, localBytes, streamOf(streams_, queue), values_.data(),
-                   nullptr);
+    static constexpr cuda::LaunchAttribute kEarly{Driver::kStartEarly, {1}};
+    const cuda::LaunchConfiguration configuration{
+        {groups, 1, 1}, {groupSize_, 1, 1}, static_cast<int>(localBytes), streamOf(streams_, queue),
+        &kEarly,        startsEarly_};
+    driver_.launch(&configuration, function_, values_.data(), nullptr);
   }
 
  private:
@@ -54,6 +62,7 @@ class CudaKernel final : public LoadedKernel {
   void* function_ = nullptr;
   bool perItem_;
   int groupSize_;
+  bool startsEarly_;
   std::vector<const void*> values_;
 };
 
@@ -152,6 +161,10 @@ class CudaDevice final : public Device {
       const int priority = static_cast<Queue>(queue) == Queue::kMain ? lowest : highest;
       streams_.at(queue) = make(driver_.destroyStream, driver_.createStream, Driver::kStreamNonBlocking, priority);
     }
+    // From Hopper on, and in graphs since CUDA 12.3, a launch can overlap with the end of the kernels before it.
+    int version = 0;
+    driver_.version(&version);
+    startsEarly_ = version >= 12030 && context_.attribute(Driver::kCapabilityMajor) >= 9;
     handOver_ = make(driver_.destroyEvent, driver_.createEvent, Driver::kEventWithoutTiming);
   }
 
@@ -181,7 +194,7 @@ class CudaDevice final : public Device {
   std::unique_ptr<LoadedKernel> load(const KernelSpec& spec) override {
     Program& program = programOf(spec);
     if (!program.module) program.module = make(driver_.unloadModule, driver_.loadModule, program.binary.get().data());
-    return std::make_unique<CudaKernel>(driver_, streams_, program.module.get(), spec, info_.localBytes);
+    return std::make_unique<CudaKernel>(driver_, streams_, program.module.get(), spec, info_.localBytes, startsEarly_);
   }
   std::unique_ptr<Transform> planTransform(std::array<int, 3> size, void* real, void* spectrum) override {
     if (!fft_) fft_.emplace();
@@ -244,6 +257,7 @@ class CudaDevice final : public Device {
   std::optional<cuda::Fft> fft_;
   Streams streams_;
   Owned handOver_;
+  bool startsEarly_ = false;
   std::map<std::string, Program> programs_;  // By text.
   std::map<std::string, Owned> graphs_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -40,16 +41,30 @@ class Function {
   int (*function_)(Parameters...);
 };
 
+/// CUlaunchAttribute, for an attribute whose value is an int, and CUlaunchConfig.
+struct LaunchAttribute {
+  int id = 0;
+  alignas(8) std::array<int, 16> value{};
+};
+struct LaunchConfiguration {
+  std::array<int, 3> groups, threads;
+  int localBytes;
+  void* stream;
+  const LaunchAttribute* attributes;
+  int attributeCount;
+};
+
 struct Driver {
   static constexpr int kOutOfMemory = 2;
   static constexpr int kMultiprocessorCount = 16, kCapabilityMajor = 75, kCapabilityMinor = 76, kMostSharedBytes = 97;
   static constexpr int kDynamicSharedLimit = 8, kSharedCarveOut = 9;
   static constexpr unsigned kStreamNonBlocking = 1, kEventWithoutTiming = 2;
-  static constexpr int kCaptureRelaxed = 2;
+  static constexpr int kCaptureRelaxed = 2, kStartEarly = 6;
   static constexpr unsigned long long kUseNodePriority = 8;
 
   Library library{"the NVIDIA driver", {"libcuda.so.1"}};
   Function<unsigned> init{library, "cuInit"};
+  Function<int*> version{library, "cuDriverGetVersion"};
   Function<int*, int> deviceGet{library, "cuDeviceGet"};
   Function<char*, int, int> deviceName{library, "cuDeviceGetName"};
   Function<int*, int, int> deviceAttribute{library, "cuDeviceGetAttribute"};
@@ -78,8 +93,7 @@ struct Driver {
   Function<void*> unloadModule{library, "cuModuleUnload"};
   Function<void**, void*, const char*> findFunction{library, "cuModuleGetFunction"};
   Function<void*, int, int> setFunctionAttribute{library, "cuFuncSetAttribute"};
-  Function<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, const void**, void**>
-      launch{library, "cuLaunchKernel"};
+  Function<const LaunchConfiguration*, void*, const void**, void**> launch{library, "cuLaunchKernelEx"};
 
   Function<void*, int> beginCapture{library, "cuStreamBeginCapture_v2"};
   Function<void*, void**> endCapture{library, "cuStreamEndCapture"};

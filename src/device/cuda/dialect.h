@@ -18,13 +18,14 @@
   extern "C" __global__ __launch_bounds__(GROUP_SIZE) void name(const int itemCount, __VA_ARGS__)
 #define BEGIN_ITEM                                        \
   const int item = blockIdx.x * GROUP_SIZE + threadIdx.x; \
-  if (item >= itemCount) return
+  if (!awaitEarlierKernels() || item >= itemCount) return
 #define GROUP_KERNEL(name, ...) \
   extern "C" __global__ __launch_bounds__(GROUP_SIZE, GROUPS_PER_UNIT) void name(__VA_ARGS__)
 #define BEGIN_GROUP                       \
   extern __shared__ float4 localMemory[]; \
   const int group = blockIdx.x;           \
   const int thread = threadIdx.x;         \
+  if (!awaitEarlierKernels()) return;     \
   const SubGroup subGroup = {}
 
 using uchar = unsigned char;
@@ -33,6 +34,16 @@ using uint = unsigned int;
 using int64 = long long;
 using uint64 = unsigned long long;
 struct SubGroup {};
+
+/// A kernel may be started before those that it depends on have ended. The compiler cannot know that the result is
+/// always true, so it moves no load from constant data ahead of the wait.
+DEVICE bool awaitEarlierKernels() {
+  int done = 1;
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait; mov.b32 %0, 1;" : "=r"(done)::"memory");
+#endif
+  return done;
+}
 
 DEVICE float mulAdd(float a, float b, float c) { return fmaf(a, b, c); }
 DEVICE float lesser(float a, float b) { return fminf(a, b); }
