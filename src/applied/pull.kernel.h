@@ -1,4 +1,4 @@
-// Potentials on coordinates that are made of the centres of mass of groups of atoms. Sums are in a fixed order.
+// Potentials on coordinates that are made of the centres of mass of groups of atoms.
 #pragma once
 
 #include "atoms/sums.h"
@@ -7,7 +7,9 @@
 
 BEGIN_KERNELS
 
-enum { kPullRun = 16 };
+enum { kPullRun = 4 };
+/// Sums of vectors are integers of this many to the nm, in stripes as the scalar sums are.
+#define PULL_UNITS 0x1p36F
 enum { kPullDistance, kPullDirection, kPullPeriodicDirection, kPullAngle, kPullAngleToAxis, kPullDihedral };
 enum { kUmbrella, kConstantForce, kFlatBelow, kFlatAbove };
 
@@ -18,8 +20,8 @@ STRUCT(PulledAtom) {
 };
 
 STRUCT(PulledGroup) {
-  int firstRun, runs;  ///< No runs stand for a fixed point.
-  int referenceAtom;   ///< Periodic images are those nearest to it.
+  int runs;           ///< No runs stand for a fixed point.
+  int referenceAtom;  ///< Periodic images are those nearest to it.
 };
 
 /// The coordinate is a function of up to three vectors, each from one group to the next.
@@ -50,33 +52,41 @@ DEVICE int recordRow(PullSettings settings, int64 step) {
   return (int)((step % settings.recordedSteps + settings.recordedSteps) % settings.recordedSteps);
 }
 
-/// Per run: its weighted sum of vectors from the reference atom or, with `refine`, from the centre found before.
-ITEM_KERNEL(sumPulled, int refine, GLOBAL const Cell* RESTRICT cell, GLOBAL const PulledAtom* RESTRICT atoms,
-            GLOBAL const PulledGroup* RESTRICT groups, GLOBAL const float4* RESTRICT centres,
-            GLOBAL const int* RESTRICT slotOf, GLOBAL const int4* RESTRICT positions, GLOBAL float4* RESTRICT parts) {
+/// Per run: adds to its group's weighted sum of vectors from the reference atom or, with `refine`, from the centre
+/// found before.
+ITEM_KERNEL(sumPulled, int refine, int groupCount, GLOBAL const Cell* RESTRICT cell,
+            GLOBAL const PulledAtom* RESTRICT atoms, GLOBAL const PulledGroup* RESTRICT groups,
+            GLOBAL const float4* RESTRICT centres, GLOBAL const int* RESTRICT slotOf,
+            GLOBAL const int4* RESTRICT positions, GLOBAL int64* RESTRICT parts) {
   BEGIN_ITEM;
   const Triangle toLength = cell->toLength;
   const int group = atoms[item * kPullRun].group;
   const float3 from = refine ? xyz(centres[group]) : placeOf(positions[slotOf[groups[group].referenceAtom]], toLength);
   float3 sum = vec3(0, 0, 0);
-  for (int k = item * kPullRun; k < (item + 1) * kPullRun; ++k) {
+  UNROLL for (int n = 0; n < kPullRun; ++n) {
+    const int k = item * kPullRun + n;
     const float3 r = nearestImage(placeOf(positions[slotOf[atoms[k].atom]], toLength) - from, toLength);
     sum = scaleAdd(atoms[k].weight, r, sum);
   }
-  parts[item] = withW(sum, 0);
+  const float components[3] = {sum.x, sum.y, sum.z};
+  UNROLL for (int c = 0; c < 3; ++c) {
+    const int index = stripedIndex(stripeOf(item) & (kSumStripes - 1), kSumStripes, 3 * group + c, 3 * groupCount);
+    addToSharedSum(parts + index, roundToLong(components[c] * PULL_UNITS));
+  }
 }
 
 /// Per group.
-ITEM_KERNEL(findCentres, int refine, GLOBAL const Cell* RESTRICT cell, GLOBAL const PulledGroup* RESTRICT groups,
-            GLOBAL const float4* RESTRICT parts, GLOBAL const int* RESTRICT slotOf,
+ITEM_KERNEL(findCentres, int refine, int groupCount, GLOBAL const Cell* RESTRICT cell,
+            GLOBAL const PulledGroup* RESTRICT groups, GLOBAL int64* RESTRICT parts, GLOBAL const int* RESTRICT slotOf,
             GLOBAL const int4* RESTRICT positions, GLOBAL float4* RESTRICT centres) {
   BEGIN_ITEM;
   const PulledGroup group = groups[item];
   if (group.runs == 0) return;
-  float3 sum = vec3(0, 0, 0);
-  for (int run = 0; run < group.runs; ++run) sum = sum + xyz(parts[group.firstRun + run]);
+  float sum[3];
+  UNROLL for (int c = 0; c < 3; ++c) sum[c] =
+      (float)foldStripes(parts, 3 * item + c, 3 * groupCount, false) / PULL_UNITS;
   const float3 from = refine ? xyz(centres[item]) : placeOf(positions[slotOf[group.referenceAtom]], cell->toLength);
-  centres[item] = withW(from + sum, 0);
+  centres[item] = withW(from + vec3(sum[0], sum[1], sum[2]), 0);
 }
 
 /// The coordinate, and its gradient by each vector.

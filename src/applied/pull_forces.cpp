@@ -49,7 +49,7 @@ PulledGroup append(const PullGroup& group, int index, const Topology& topology, 
     pulled.push_back({group.atoms[k], index, static_cast<float>(weights[k] / total)});
   }
   while (pulled.size() % kPullRun != 0) pulled.push_back({group.atoms[0], index, 0});
-  return {firstRun, static_cast<int>(pulled.size()) / kPullRun - firstRun,
+  return {static_cast<int>(pulled.size()) / kPullRun - firstRun,
           group.atoms.size() == 1 ? group.atoms[0] : group.referenceAtom};
 }
 
@@ -101,7 +101,7 @@ PullForces::PullForces(Device& device, Atoms& atoms, const System& system, const
   pulled_ = {device, pulled};
   groups_ = {device, groups};
   terms_ = {device, terms};
-  parts_.resize(device, pulled.size() / kPullRun);
+  parts_.resize(device, std::size_t{3} * kSumStripes * settings_.groups);
 }
 
 // Where the input asks for the images nearest to the last step's centre, this step's first estimate stands in for it.
@@ -110,9 +110,10 @@ void PullForces::enqueue(int stepOffset, bool measure) {
   constexpr Queue kQueue = Queue::kBonded;
   const Slots& s = atoms_.slots();
   for (int refine = 0; refine < (parameters_.pulling.referenceFromPreviousStep ? 2 : 1); ++refine) {
-    sumPulled_(kQueue, static_cast<int>(parts_.size()), refine, s.cell, pulled_, groups_, centres_, s.slotOf,
-               s.positions, parts_);
-    findCentres_(kQueue, settings_.groups, refine, s.cell, groups_, parts_, s.slotOf, s.positions, centres_);
+    sumPulled_(kQueue, static_cast<int>(pulled_.size()) / kPullRun, refine, settings_.groups, s.cell, pulled_, groups_,
+               centres_, s.slotOf, s.positions, parts_);
+    findCentres_(kQueue, settings_.groups, refine, settings_.groups, s.cell, groups_, parts_, s.slotOf, s.positions,
+                 centres_);
   }
   pullGroups_(kQueue, 1, settings_, stepOffset, measure, clock_, s.cell, terms_, groups_, centres_, groupForces_,
               records_, s.sums);

@@ -30,7 +30,8 @@ class PullForces {
   Buffer<kernels::PulledAtom> pulled_;
   Buffer<kernels::PulledGroup> groups_;
   Buffer<kernels::PullTerm> terms_;
-  Buffer<kernels::float4> parts_, centres_, groupForces_;
+  Buffer<kernels::int64> parts_;
+  Buffer<kernels::float4> centres_, groupForces_;
   Buffer<kernels::PullRecord> records_;
 
   static constexpr const char* kFile = "applied/pull.kernel.h";

@@ -35,16 +35,10 @@ ITEM_KERNEL(clearForces, ForceLayout layout, GLOBAL int* RESTRICT forces) {
   clearForce(forces, layout, item);
 }
 
-/// Per scalar sum: adds up its stripes and, unless they are to be kept, clears them.
+/// Per scalar sum.
 ITEM_KERNEL(foldSums, int keep, GLOBAL int64* RESTRICT sums, GLOBAL double* RESTRICT totals) {
   BEGIN_ITEM;
-  uint64 total = 0;
-  UNROLL for (int stripe = 0; stripe < kSumStripes; ++stripe) {
-    total += (uint64)sums[stripedIndex(stripe, kSumStripes, item, kSumCapacity)];
-  }
-  for (int stripe = 0; stripe < kSumStripes && !keep; ++stripe)
-    sums[stripedIndex(stripe, kSumStripes, item, kSumCapacity)] = 0;
-  totals[item] = (double)(int64)total / SUM_UNITS;
+  totals[item] = (double)foldStripes(sums, item, kSumCapacity, keep) / SUM_UNITS;
 }
 
 END_KERNELS

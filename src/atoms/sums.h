@@ -93,6 +93,17 @@ DEVICE void addSum(GLOBAL int64* sums, int item, int which, float value) {
   addToSharedSum(sums + index, roundToLong(value * SUM_UNITS));
 }
 
+/// Adds up the stripes of one of `values` sums and, unless they are to be kept, clears them.
+DEVICE int64 foldStripes(GLOBAL int64* sums, int which, int values, bool keep) {
+  uint64 total = 0;
+  UNROLL for (int stripe = 0; stripe < kSumStripes; ++stripe) {
+    total += (uint64)sums[stripedIndex(stripe, kSumStripes, which, values)];
+  }
+  for (int stripe = 0; stripe < kSumStripes && !keep; ++stripe)
+    sums[stripedIndex(stripe, kSumStripes, which, values)] = 0;
+  return (int64)total;
+}
+
 /// t + scale a b^T, lower half.
 DEVICE Triangle addProduct(Triangle t, float scale, float3 a, float3 b) {
   const float3 s = scale * a;
