@@ -8,7 +8,7 @@ namespace brisk {
 
 BondedForces::BondedForces(Device& device, Atoms& atoms, const System& system) : device_(device), atoms_(atoms) {
   BondedTerms terms(system);
-  if (device.info().runsGroups) {
+  if (device.info().groupThreads >= kernels::kPatchSize) {
     const Patches patches(terms, atoms.count());
     patchAtoms_ = {device, patches.atoms};
     patchSlots_.resize(device, patches.atoms.size());
@@ -32,7 +32,7 @@ void BondedForces::followSort() {
 
 void BondedForces::enqueue(bool measure) {
   const Slots& s = atoms_.slots();
-  if (device_.info().runsGroups && s.forceLayout.wide == 0) {
+  if (places_.size() > 0 && s.forceLayout.wide == 0) {
     bondedPatches_(Queue::kBonded, count_ / kernels::kPatchSize, s.forceLayout, measure, s.cell, slots_, interactions_,
                    parameters_, places_, patchSlots_, s.positions, s.forces, s.sums, s.status);
   } else {

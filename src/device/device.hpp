@@ -23,9 +23,11 @@ struct DeviceInfo {
   bool isGpu = false;
   /// Whether group kernels run as written. Otherwise their host forms run.
   bool runsGroups = false;
-  /// The largest work-group in which a kernel may use sub-groups.
+  /// The largest work-group, which has at least 64 threads, and the largest in which a kernel may use sub-groups.
+  int groupThreads = 0;
   int subGroupThreads = 0;
-  std::size_t localBytes = 0;  ///< The most local memory that one work-group can have.
+  std::size_t localBytes = 0;      ///< The most local memory that one work-group can have,
+  std::size_t unitLocalBytes = 0;  ///< and that one could have if it might take all of a compute unit's.
   int computeUnits = 1;
 };
 

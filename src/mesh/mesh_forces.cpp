@@ -80,7 +80,8 @@ MeshSources chargesOf(const Atoms& atoms, const System& system) {
 bool MeshForces::isSmall(const DeviceInfo& device, std::array<int, 3> size) {
   constexpr int kLongestDirectSum = 128;
   const SmallMeshShares shares({size[0], size[1], size[2], 0, 0, 0, 0});
-  return device.runsGroups && std::ranges::max(size) <= kLongestDirectSum && shares.planeBytes <= device.localBytes;
+  return device.groupThreads >= shares.threads && std::ranges::max(size) <= kLongestDirectSum &&
+         shares.planeBytes <= device.localBytes;
 }
 
 MeshForces::MeshForces(Device& device, Atoms& atoms, const MeshGrid& grid, const MeshPotential& potential,
@@ -147,7 +148,7 @@ void MeshForces::planTransfer(const Matrix& box) {
         {threads, bytes + otherBytes + window_.planes * planeBytes, shape_.order <= 6 ? residentThreads / threads : 1},
         {{"ORDER", shape_.order}});
   };
-  configure(spreadCharges_, 128, 1280, splineBytes);
+  configure(spreadCharges_, std::clamp(device_.info().groupThreads, 64, 128), 1280, splineBytes);
   configure(gatherForces_, 64, 1024, 0);
 }
 

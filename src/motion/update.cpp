@@ -64,7 +64,8 @@ Update::Update(Device& device, Atoms& atoms, const Coupling& coupling, const Sys
   listUnits_.preferOrder();
   updateUnits_.define({{"UPDATE_FEATURES", features_}});
   stageMembers_.define({{"UPDATE_FEATURES", features_}});
-  updateNetworks_.configure({kPatchThreads, sizeof(kernels::PatchMemory)}, {{"UPDATE_FEATURES", features_}});
+  updateNetworks_.configure({std::clamp(device.info().groupThreads, 64, kPatchThreads), sizeof(kernels::PatchMemory)},
+                            {{"UPDATE_FEATURES", features_}});
 }
 
 void Update::followSort() {

@@ -6,7 +6,7 @@ namespace {
 
 int fittingTiles(const DeviceInfo& device, const PairLists& lists) {
   constexpr std::size_t kReservedBytes = 1024;  // Of local memory, for each group.
-  return static_cast<int>((device.localBytes + kReservedBytes) / (lists.stageBytes() + kReservedBytes));
+  return static_cast<int>((device.unitLocalBytes + kReservedBytes) / (lists.stageBytes() + kReservedBytes));
 }
 
 /// How many tiles a compute unit should hold at a time.

@@ -130,8 +130,8 @@ DEVICE float sumEach(SubGroup subGroup, int lane, float* values) {
   UNROLL for (int count = 4; count >= 1; count /= 2) {
     const bool upper = lane & 4 * count;
     UNROLL for (int i = 0; i < count; ++i) {
-      values[i] = (upper ? values[i + count] : values[i]) +
-                  exchange(subGroup, upper ? values[i] : values[i + count], 4 * count);
+      values[i] = CHOOSE(upper, values[i + count], values[i]) +
+                  exchange(subGroup, CHOOSE(upper, values[i], values[i + count]), 4 * count);
     }
   }
   return values[0];

@@ -72,8 +72,8 @@ class CompilingDevice final : public Device {
     info_ = openDevice({.backend = "cpu"})->info();
     info_.isGpu = info_.runsGroups = true;
     info_.backend = "cuda";
-    info_.subGroupThreads = 1024;
-    info_.localBytes = 232'448;
+    info_.groupThreads = info_.subGroupThreads = 1024;
+    info_.localBytes = info_.unitLocalBytes = 232'448;
     info_.computeUnits = 132;
   }
 

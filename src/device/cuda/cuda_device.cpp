@@ -146,12 +146,15 @@ class Context {
 class CudaDevice final : public Device {
  public:
   CudaDevice() {
+    const auto localBytes = static_cast<std::size_t>(context_.attribute(Driver::kMostSharedBytes));
     info_ = {.backend = "cuda",
              .name = context_.name(),
              .isGpu = true,
              .runsGroups = true,
+             .groupThreads = 1024,
              .subGroupThreads = 1024,
-             .localBytes = static_cast<std::size_t>(context_.attribute(Driver::kMostSharedBytes)),
+             .localBytes = localBytes,
+             .unitLocalBytes = localBytes,
              .computeUnits = context_.attribute(Driver::kMultiprocessorCount)};
     // The short kernels beside the pair forces go first, because others wait for them.
     int lowest = 0;

@@ -12,6 +12,7 @@
 #define NO_UNROLL _Pragma("unroll 1")
 #define UNROLL_BY_4 _Pragma("unroll 4")
 #define UNROLL_BY_8 _Pragma("unroll 8")
+#define CHOOSE(condition, a, b) ((condition) ? (a) : (b))
 #define STRUCT(name) struct name
 #define WIDE_STRUCT(name) struct alignas(16) name
 #define ITEM_KERNEL(name, ...) \

@@ -3,10 +3,13 @@
 #include <CL/cl.h>
 
 #include <memory>
+#include <string>
 #include <type_traits>
+#include <vector>
 
-#include "device/device.hpp"
 #include "model/error.hpp"
+
+// OpenCL's calling conventions, as C++.
 
 namespace brisk::opencl {
 
@@ -15,16 +18,43 @@ inline void check(cl_int status, const char* action) {
 }
 
 template <class Handle, cl_int (*Release)(Handle)>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, decltype([](Handle handle) { Release(handle); })>;
-
-struct Place {
-  cl_platform_id platform = nullptr;
-  cl_device_id device = nullptr;
-  cl_context context = nullptr;
-  cl_command_queue queue = nullptr;
+struct Releaser {
+  void operator()(Handle handle) const { Release(handle); }
 };
+template <class Handle, cl_int (*Release)(Handle)>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Releaser<Handle, Release>>;
 
-[[nodiscard]] std::unique_ptr<Transform> planVkFft(const Place& place, std::array<int, 3> size, cl_mem real,
-                                                   cl_mem spectrum);
+/// Calls a function that returns an object and gives its status through a last parameter.
+template <class Create, class... Arguments>
+auto make(const char* action, Create create, Arguments... arguments) {
+  cl_int status = CL_SUCCESS;
+  auto handle = create(arguments..., &status);
+  check(status, action);
+  return handle;
+}
+
+template <class T, class Query, class... Arguments>
+T queryValue(Query query, Arguments... arguments) {
+  T value{};
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): handles are pointers.
+  check(query(arguments..., sizeof value, static_cast<void*>(&value), nullptr), "a query");
+  return value;
+}
+
+template <class T, class Query, class... Arguments>
+std::vector<T> queryArray(Query query, Arguments... arguments) {
+  std::size_t bytes = 0;
+  check(query(arguments..., 0, nullptr, &bytes), "a query");
+  std::vector<T> values(bytes / sizeof(T));
+  if (bytes > 0) check(query(arguments..., bytes, values.data(), nullptr), "a query");
+  return values;
+}
+
+template <class Query, class... Arguments>
+std::string queryText(Query query, Arguments... arguments) {
+  std::vector<char> text = queryArray<char>(query, arguments...);
+  text.push_back('\0');
+  return text.data();
+}
 
 }  // namespace brisk::opencl

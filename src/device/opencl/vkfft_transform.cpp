@@ -1,3 +1,5 @@
+#include "device/opencl/vkfft_transform.hpp"
+
 #include "device/opencl/opencl.hpp"
 
 #define VKFFT_BACKEND 3
@@ -8,8 +10,8 @@ namespace {
 
 class VkFftTransform final : public Transform {
  public:
-  VkFftTransform(const Place& place, std::array<int, 3> size, cl_mem real, cl_mem spectrum)
-      : place_(place), real_(real), spectrum_(spectrum) {
+  VkFftTransform(Place place, std::array<int, 3> size, cl_mem real, cl_mem spectrum)
+      : place_(std::move(place)), real_(real), spectrum_(spectrum) {
     // VkFFT's first axis is the contiguous one. It keeps pointers to what it is given.
     const std::array<std::uint64_t, 3> axes{static_cast<std::uint64_t>(size[2]), static_cast<std::uint64_t>(size[1]),
                                             static_cast<std::uint64_t>(size[0])};
@@ -46,8 +48,9 @@ class VkFftTransform final : public Transform {
 
  private:
   void run(int direction) {
+    cl_command_queue queue = place_.queue();
     VkFFTLaunchParams launch{};
-    launch.commandQueue = &place_.queue;
+    launch.commandQueue = &queue;
     check(VkFFTAppend(&application_, direction, &launch), "a transform with VkFFT");
   }
 
@@ -61,8 +64,8 @@ class VkFftTransform final : public Transform {
 
 }  // namespace
 
-std::unique_ptr<Transform> planVkFft(const Place& place, std::array<int, 3> size, cl_mem real, cl_mem spectrum) {
-  return std::make_unique<VkFftTransform>(place, size, real, spectrum);
+std::unique_ptr<Transform> planVkFft(Place place, std::array<int, 3> size, cl_mem real, cl_mem spectrum) {
+  return std::make_unique<VkFftTransform>(std::move(place), size, real, spectrum);
 }
 
 }  // namespace brisk::opencl
