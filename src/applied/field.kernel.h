@@ -1,6 +1,7 @@
-// Forces of a uniform electric field: one that is applied, and the correction for a slab (Yeh and Berkowitz 1999, with
-// the terms for a net charge of Ballenegger, Arnold and Cerda 2009). As in GROMACS, neither has a virial, and only the
-// correction has an energy.
+// Forces of a uniform electric field: one that is applied, and a dipole correction to the Ewald sum. That is for a slab
+// (Yeh and Berkowitz 1999, with the terms for a net charge of Ballenegger, Arnold and Cerda 2009) or for a dielectric
+// around a sphere of images (de Leeuw, Perram and Smith 1980). As in GROMACS, none has a virial, and only the
+// corrections have an energy.
 #pragma once
 
 #include "atoms/sums.h"
@@ -8,22 +9,30 @@
 
 BEGIN_KERNELS
 
-/// The moments are the sums of q x, q y, q z and q z^2, with each atom in the brick of atoms/layout.h.
+/// The moments are the sums of q x, q y, q z and q z^2. The last has a meaning only without anchors.
 enum { kMoments = 4, kDipoleRun = 16, kDipoleStripes = 32 };
 #define DIPOLE_UNITS 0x1p28F
 
 /// amplitude cos(frequency t) exp(-decay t^2) in kJ/mol/nm/e, with t counted from the peak.
 STRUCT(Pulse) { double amplitude, frequency, peakTime, decay; };
 
+/// An atom's share of the dipole is a charge times the vector from its anchor. So that molecules count as whole, that
+/// charge includes the atoms that hang on it. Without an anchor, the vector is its place in the brick of
+/// atoms/layout.h.
+STRUCT(DipoleArm) {
+  int anchor;
+  float charge;
+};
+
 STRUCT(FieldSettings) {
   Pulse pulses[3];
   double timeOrigin, timeStep;
-  double slabConstant;  ///< 2 pi times the Coulomb constant over the dielectric constant, or 0.
-  double netCharge;
+  double dipoleConstants[3];  ///< The energy is the sum of these times the dipole's squared components, over V.
+  double netCharge;           ///< Of a slab.
 };
 
 /// Per run of atoms: adds to the stripes of the moments.
-ITEM_KERNEL(sumDipole, int atoms, GLOBAL const Cell* RESTRICT cell, GLOBAL const float* RESTRICT charges,
+ITEM_KERNEL(sumDipole, int atoms, GLOBAL const Cell* RESTRICT cell, GLOBAL const DipoleArm* RESTRICT arms,
             GLOBAL const int* RESTRICT slotOf, GLOBAL const int4* RESTRICT positions, GLOBAL int64* RESTRICT moments) {
   BEGIN_ITEM;
   const Triangle m = cell->toLength;
@@ -33,8 +42,10 @@ ITEM_KERNEL(sumDipole, int atoms, GLOBAL const Cell* RESTRICT cell, GLOBAL const
     float3 r = placeOf(positions[slotOf[atom]], m);
     r = scaleAdd(-unit * floor(r.y / (unit * m.yy)), vec3(m.yx, m.yy, 0), r);
     r.x -= unit * m.xx * floor(r.x / (unit * m.xx));
+    const DipoleArm arm = arms[atom];
+    if (arm.anchor >= 0) r = separation(positions[slotOf[atom]], positions[slotOf[arm.anchor]], m);
     const float values[kMoments] = {r.x, r.y, r.z, r.z * r.z};
-    UNROLL for (int k = 0; k < kMoments; ++k) sum[k] += roundToLong(DIPOLE_UNITS * charges[atom] * values[k]);
+    UNROLL for (int k = 0; k < kMoments; ++k) sum[k] += roundToLong(DIPOLE_UNITS * arm.charge * values[k]);
   }
   UNROLL for (int k = 0; k < kMoments; ++k) atomicAddLong(moments + item % kDipoleStripes * kMoments + k, sum[k]);
 }
@@ -44,25 +55,30 @@ ITEM_KERNEL(findField, const FieldSettings settings, int stepOffset, int measure
             GLOBAL const Cell* RESTRICT cell, GLOBAL int64* RESTRICT moments, GLOBAL float4* RESTRICT field,
             GLOBAL int64* RESTRICT sums) {
   BEGIN_ITEM;
-  double applied[3];
+  double total[3];
   UNROLL for (int d = 0; d < 3; ++d) {
     const Pulse pulse = settings.pulses[d];
     const double t = settings.timeOrigin + (double)(*clock + stepOffset) * settings.timeStep - pulse.peakTime;
-    applied[d] = pulse.amplitude * cos(pulse.frequency * t) * exp(-pulse.decay * t * t);
+    total[d] = pulse.amplitude * cos(pulse.frequency * t) * exp(-pulse.decay * t * t);
   }
   double sum[kMoments] = {0, 0, 0, 0};
-  for (int stripe = 0; stripe < kDipoleStripes && settings.slabConstant != 0; ++stripe) {
+  for (int stripe = 0; stripe < kDipoleStripes && settings.dipoleConstants[2] != 0; ++stripe) {
     UNROLL for (int k = 0; k < kMoments; ++k) {
       sum[k] += (double)moments[stripe * kMoments + k] / DIPOLE_UNITS;
       moments[stripe * kMoments + k] = 0;
     }
   }
   const double unit = 1 << kFractionBits, height = unit * cell->toLength.zz, charge = settings.netCharge;
-  const double scale = settings.slabConstant / (unit * cell->toLength.xx * unit * cell->toLength.yy * height);
-  *field =
-      vec4((float)applied[0], (float)applied[1], (float)(applied[2] - 2 * scale * sum[2]), (float)(2 * scale * charge));
+  const double perVolume = 1 / (unit * cell->toLength.xx * unit * cell->toLength.yy * height);
+  const double slope = 2 * perVolume * settings.dipoleConstants[2] * charge;
+  double energy = -slope / 2 * (sum[3] + charge * height * height / 12);
+  UNROLL for (int d = 0; d < 3; ++d) {
+    total[d] -= 2 * perVolume * settings.dipoleConstants[d] * sum[d];
+    energy += perVolume * settings.dipoleConstants[d] * sum[d] * sum[d];
+  }
+  *field = vec4((float)total[0], (float)total[1], (float)total[2], (float)slope);
   if (!measure) return;
-  addSum(sums, item, kSumMesh, (float)(scale * (sum[2] * sum[2] - charge * (sum[3] + charge * height * height / 12))));
+  addSum(sums, item, kSumMesh, (float)energy);
   UNROLL for (int d = 0; d < 3; ++d) addSum(sums, item, kSumDipole + d, (float)sum[d]);
 }
 

@@ -1,16 +1,41 @@
 #include "applied/field_forces.hpp"
 
 #include <cmath>
+#include <ranges>
+
+#include "model/placement.hpp"
 
 namespace brisk {
 namespace {
 
 constexpr double kEnergyPerElectronVolt = 96.48533212331;  // kJ/mol
 
+std::vector<kernels::DipoleArm> armsOf(const Topology& topology, bool wholeMolecules) {
+  std::vector<kernels::DipoleArm> arms;
+  for (const MoleculeBlock& block : topology.blocks) {
+    const MoleculeType& type = topology.typeOf(block);
+    std::vector<int> anchors(type.atoms.size(), -1);
+    std::vector<double> charges(type.atoms.size());
+    std::ranges::transform(type.atoms, charges.begin(), &Atom::charge);
+    const std::vector<Placement> order = wholeMolecules ? placementOrder(type) : std::vector<Placement>();
+    for (const auto [atom, anchor] : std::views::reverse(order)) {
+      anchors[atom] = anchor;
+      charges[anchor] += charges[atom];
+    }
+    for (int molecule = 0; molecule < block.moleculeCount; ++molecule) {
+      const int first = static_cast<int>(arms.size());
+      for (int i = 0; i < type.atomCount(); ++i) {
+        arms.push_back({anchors[i] < 0 ? -1 : first + anchors[i], static_cast<float>(charges[i])});
+      }
+    }
+  }
+  return arms;
+}
+
 }  // namespace
 
 bool FieldForces::areNeeded(const RunParameters& parameters) {
-  return parameters.electrostatics.correctsSlab() ||
+  return parameters.electrostatics.correctsDipole() ||
          std::ranges::any_of(parameters.electricField, [](const ElectricField& field) { return field.amplitude != 0; });
 }
 
@@ -29,23 +54,29 @@ FieldForces::FieldForces(Device& device, Atoms& atoms, const System& system, con
   }
   settings_.timeOrigin = parameters.timeOrigin;
   settings_.timeStep = parameters.timeStep;
-  if (parameters.electrostatics.correctsSlab()) {
-    settings_.slabConstant = 2 * BRISK_PI * std::pow(chargeScale(parameters.electrostatics), 2);
-  }
   std::vector<float> charges;
-  system.topology.forEachAtom([&](int, const Atom& atom) {
-    charges.push_back(static_cast<float>(atom.charge));
-    settings_.netCharge += atom.charge;
-  });
+  system.topology.forEachAtom([&](int, const Atom& atom) { charges.push_back(static_cast<float>(atom.charge)); });
   charges_ = {device, charges};
+
+  const Electrostatics& coulomb = parameters.electrostatics;
+  if (!coulomb.correctsDipole()) return;
+  arms_ = {device, armsOf(system.topology, !coulomb.correctsSlab())};
+  const double constant = 2 * BRISK_PI * std::pow(chargeScale(coulomb), 2);
+  if (coulomb.correctsSlab()) {
+    settings_.dipoleConstants[2] = constant;
+    system.topology.forEachAtom([&](int, const Atom& atom) { settings_.netCharge += atom.charge; });
+  } else {
+    std::ranges::fill(settings_.dipoleConstants,
+                      constant * coulomb.dielectric / (2 * coulomb.surfaceDielectric + coulomb.dielectric));
+  }
 }
 
 void FieldForces::enqueue(int stepOffset, bool measure) {
   const Slots& s = atoms_.slots();
   const int count = atoms_.count();
-  if (settings_.slabConstant != 0) {
-    sumDipole_(Queue::kBonded, (count + kernels::kDipoleRun - 1) / kernels::kDipoleRun, count, s.cell, charges_,
-               s.slotOf, s.positions, moments_);
+  if (settings_.dipoleConstants[2] != 0) {
+    sumDipole_(Queue::kBonded, (count + kernels::kDipoleRun - 1) / kernels::kDipoleRun, count, s.cell, arms_, s.slotOf,
+               s.positions, moments_);
   }
   findField_(Queue::kBonded, 1, settings_, stepOffset, measure, clock_, s.cell, moments_, field_, s.sums);
   applyField_(Queue::kBonded, count, s.forceLayout, s.cell, field_, charges_, s.slotOf, s.positions, s.forces,

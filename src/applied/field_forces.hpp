@@ -5,7 +5,7 @@
 
 namespace brisk {
 
-/// Applied electric fields, and the slab correction to the Ewald sum.
+/// Applied electric fields, and the slab or surface correction to the Ewald sum.
 class FieldForces {
  public:
   [[nodiscard]] static bool areNeeded(const RunParameters& parameters);
@@ -21,6 +21,7 @@ class FieldForces {
   const Buffer<kernels::int64>& clock_;
   kernels::FieldSettings settings_{};
   Buffer<float> charges_;
+  Buffer<kernels::DipoleArm> arms_;  // Only with a correction.
   Buffer<kernels::int64> moments_;
   Buffer<kernels::float4> field_;
 

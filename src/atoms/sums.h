@@ -76,14 +76,18 @@ enum {
   kSumDispersionMesh,
   kSumPairCoulomb,
   kSumPull,
+  kSumViolation,                         ///< Of the distance restraints, in nm.
   kSumTwist,                             ///< The yx, zx and zy elements of the antisymmetric part of the virial.
-  kSumDipole = kSumTwist + 3,            ///< In e nm, with the slab correction.
+  kSumDipole = kSumTwist + 3,            ///< In e nm, with a dipole correction.
   kSumConstraintError = kSumDipole + 3,  ///< Squared relative errors, in parts per million.
   kSumKinetic,
-  kSumListed = kSumKinetic + 6,  ///< One for each Term.
-  kSumGroups = kSumListed + 47,  ///< The kinetic energy of each temperature group, then the momentum of each
-                                 ///< centre-of-mass group.
-  kSumCapacity = kSumGroups + 4 * 256,
+  kSumListed = kSumKinetic + 6,           ///< One for each Term.
+  kSumGroups = kSumListed + 47,           ///< The kinetic energy of each temperature group, then the momentum of each
+                                          ///< centre-of-mass group.
+  kSumGroupPairs = kSumGroups + 4 * 256,  ///< Energies between energy groups a <= b, at b (b + 1) / 2 + a.
+  kGroupPairSums = 4,
+  kMostEnergyGroups = 64,
+  kSumCapacity = kSumGroupPairs + kGroupPairSums * kMostEnergyGroups * (kMostEnergyGroups + 1) / 2,
   kSumStripes = DEVICE_CODE ? 16 : 64  ///< The host allocates the most.
 };
 #define SUM_UNITS 0x1p20F

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "atoms/sums.h"
+#include "physics/nearest_image.h"
 #include "physics/rare_formulas.h"
 
 BEGIN_KERNELS
@@ -21,7 +22,7 @@ enum {
   kMorseBond,
   kCubicBond,
   kFeneBond,
-  kRestraintBond,
+  kRestraintBond,  ///< The only one whose atoms may be farther apart than half a height of the box.
   kLinearAngle,
   kBondBondCross,
   kBondAngleCross,
@@ -87,7 +88,8 @@ DEVICE Triple evaluate(int item, int4 slot, int measure, GLOBAL const Cell* REST
   const float4 p = parameters[interaction.parameters];
   const Triangle toLength = cell->toLength;
   const float3 zero = vec3(0, 0, 0);
-  const Triple r = armsOf(slot, positions, toLength);
+  Triple r = armsOf(slot, positions, toLength);
+  if (isRare(interaction.formula, kRestraintBond)) r.first = nearestImage(r.first, toLength);
   Triple f = {zero, zero, zero};
 
   float energy = 0, coulomb = 0;

@@ -22,6 +22,9 @@ BondedForces::BondedForces(Device& device, Atoms& atoms, const System& system) :
   interactions_ = {device, terms.interactions};
   parameters_ = {device, terms.parameters};
   restraints_ = {device, restraintsOf(system)};
+  const DistanceRestraintList distances(system);
+  distanceRestraints_ = {device, distances.restraints};
+  restrainedPairs_ = {device, distances.pairs};
   bondedForces_.define({{"RARE_FORMULAS", terms.rareFormulas}});
 }
 
@@ -41,6 +44,8 @@ void BondedForces::enqueue(bool measure) {
   }
   restrainPositions_(Queue::kBonded, static_cast<int>(restraints_.size()), s.forceLayout, measure, s.cell, restraints_,
                      s.slotOf, s.positions, s.forces, s.sums, s.status);
+  restrainDistances_(Queue::kBonded, static_cast<int>(distanceRestraints_.size()), s.forceLayout, measure, s.cell,
+                     distanceRestraints_, restrainedPairs_, s.slotOf, s.positions, s.forces, s.sums, s.status);
 }
 
 }  // namespace brisk

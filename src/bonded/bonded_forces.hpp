@@ -14,7 +14,7 @@ class BondedForces {
  public:
   BondedForces(Device& device, Atoms& atoms, const System& system);
 
-  [[nodiscard]] bool empty() const { return count_ == 0 && restraints_.size() == 0; }
+  [[nodiscard]] bool empty() const { return count_ == 0 && restraints_.size() == 0 && distanceRestraints_.size() == 0; }
   /// To be queued after every sort.
   void followSort();
   /// Uses the bonded queue.
@@ -29,10 +29,13 @@ class BondedForces {
   Buffer<kernels::Interaction> interactions_;
   Buffer<kernels::float4> parameters_;
   Buffer<kernels::Restraint> restraints_;
+  Buffer<kernels::DistanceRestraint> distanceRestraints_;
+  Buffer<kernels::AtomPair> restrainedPairs_;
   BRISK_KERNEL("bonded/bonded.kernel.h", findBondedSlots);
   BRISK_BLOCK_KERNEL("bonded/bonded.kernel.h", bondedForces);
   BRISK_DEVICE_KERNEL("bonded/bonded.kernel.h", bondedPatches);
   BRISK_KERNEL("bonded/restraints.kernel.h", restrainPositions);
+  BRISK_KERNEL("bonded/restraints.kernel.h", restrainDistances);
 };
 
 }  // namespace brisk

@@ -15,6 +15,9 @@ using Values = TermParameters::Values;
 using Numbers = std::vector<double>;
 
 constexpr double kDegree = std::numbers::pi / 180;
+/// In nm. A longer bond is a restraint, whose nearest periodic image may take a search.
+constexpr double kLongestPlainBond = 1.5;
+constexpr double kEndless = 1e9;
 static_assert(static_cast<int>(Term::kConstraint) <= kernels::kSumGroups - kernels::kSumListed);
 
 /// What a conversion may need besides the parameters.
@@ -167,6 +170,10 @@ class Converter {
         if (std::ranges::all_of(numbers, [](double number) { return number == 0; })) continue;
         numbers[1] = static_cast<double>(numbers.size()) / 2 - 1;
       }
+      if (rule.formula == kernels::kHarmonicBond && numbers[0] > kLongestPlainBond) {
+        add(atoms, kernels::kRestraintBond, {numbers[0], numbers[0], kEndless, numbers[1]});
+        continue;
+      }
       add(atoms.first(std::min<std::size_t>(atoms.size(), 4)), rule.formula, std::move(numbers));
       if (rule.formula == kernels::kMapFront) {
         add(atoms.last(4), kernels::kMapBack,
@@ -203,7 +210,7 @@ class Converter {
 
 bool isSupportedBondedTerm(Term term) {
   return term == Term::kConnection || term == Term::kPositionRestraint || term == Term::kFlatBottomedRestraint ||
-         std::ranges::find(kRules, term, &Rule::term) != kRules.end();
+         term == Term::kDistanceRestraint || std::ranges::find(kRules, term, &Rule::term) != kRules.end();
 }
 
 BondedTerms::BondedTerms(const System& system) {

@@ -65,4 +65,25 @@ std::vector<kernels::Restraint> restraintsOf(const System& system) {
   return restraints;
 }
 
+DistanceRestraintList::DistanceRestraintList(const System& system) {
+  const Topology& topology = system.topology;
+  const DistanceRestraints& settings = system.parameters.distanceRestraints;
+  const auto append = [&](const Interactions& interactions, int firstAtom) {
+    const InteractionList& list = interactions[Term::kDistanceRestraint];
+    const auto valuesOf = [&](std::size_t i) { return topology.termParameters[list.parameters[i]].a; };
+    for (std::size_t i = 0; i < list.size(); ++i) {
+      const auto [label, type, low, high, linear, factor] = valuesOf(i);
+      if (i == 0 || label != valuesOf(i - 1)[0]) {
+        restraints.push_back({static_cast<int>(pairs.size()), 0, static_cast<float>(low), static_cast<float>(high),
+                              static_cast<float>(linear), static_cast<float>(factor * settings.forceConstant),
+                              settings.equalWeighting && type != 2, static_cast<int>(Term::kDistanceRestraint)});
+      }
+      ++restraints.back().pairs;
+      pairs.push_back({firstAtom + list.atomsOf(i)[0], firstAtom + list.atomsOf(i)[1]});
+    }
+  };
+  topology.forEachMolecule([&](const MoleculeType& type, int firstAtom) { append(type.interactions, firstAtom); });
+  append(topology.intermolecular, 0);
+}
+
 }  // namespace brisk

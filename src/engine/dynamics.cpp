@@ -1,6 +1,7 @@
 #include "engine/dynamics.hpp"
 
 #include <cmath>
+#include <ranges>
 
 #include "engine/support.hpp"
 #include "model/error.hpp"
@@ -18,7 +19,9 @@ std::int64_t nextMultiple(std::int64_t step, int interval) {
 }
 
 bool differs(const Matrix& a, const Matrix& b) {
-  return std::ranges::any_of(std::array{0, 1, 2}, [&](int d) { return std::abs(a[d][d] / b[d][d] - 1) > kBoxChange; });
+  return std::ranges::any_of(std::views::iota(0, 9), [&](int k) {
+    return std::abs(a[k / 3][k % 3] - b[k / 3][k % 3]) > kBoxChange * b[k % 3][k % 3];
+  });
 }
 
 double highestReferenceTemperature(const RunParameters& parameters) {
@@ -81,6 +84,7 @@ Dynamics::Work Dynamics::workAt(std::int64_t step) const {
 
 void Dynamics::takeSnapshot() {
   snapshot_.step = step_;
+  coupling_.foldBox();
   atoms_.save(snapshot_.atoms);
   snapshot_.coupling = coupling_.memory();
   if (forces_.narrowForces()) device_.forgetReplays();

@@ -10,7 +10,7 @@ ForceField::ForceField(Device& device, Atoms& atoms, const System& system, bool 
     : device_(device),
       atoms_(atoms),
       system_(system),
-      tuneMesh_(tuneMesh),
+      tuneMesh_(tuneMesh && !system.topology.hasEnergyGroups()),
       timers_(timers),
       lists_(device, system.topology, atoms),
       bonded_(device, atoms, system),
@@ -40,6 +40,7 @@ void ForceField::plan(const State& state, double temperature) {
     listPlan_ = planLists(device_.info(), buffer, atoms_.count(), state.box, temperature);
   }
   lists_.plan(listPlan_.outerRadius, listPlan_.innerRadius);
+  if (system_.topology.hasEnergyGroups()) groupEnergies_.emplace(device_, atoms_, lists_, system_, model);
   pairs_.emplace(device_, atoms_, lists_, model);
   pairs_->plan();
 }
@@ -75,6 +76,7 @@ void ForceField::enqueue(const ForceWork& work) {
   if (work.prune) timers_.time("Prune", Queue::kMain, [&] { lists_.prune(); });
   timers_.time(work.energies ? "Pair forces, energies" : "Pair forces", Queue::kMain,
                [&] { pairs_->enqueue(work.prune, work.measure, work.energies); });
+  if (work.energies && groupEnergies_) timers_.time("Energy groups", Queue::kMain, [&] { groupEnergies_->enqueue(); });
   if (!bonded_.empty()) {
     timers_.time("Bonded", Queue::kBonded, [&] { bonded_.enqueue(work.measure); });
     device_.order(Queue::kMain, Queue::kBonded);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "bonded/bonded_forces.hpp"
+#include "engine/group_energies.hpp"
 #include "mesh/dispersion_mesh.hpp"
 #include "pairs/list_plan.hpp"
 #include "pairs/pair_forces.hpp"
@@ -21,7 +22,8 @@ struct ForceWork {
 /// All force terms, their plans, and the order and queues in which they run.
 class ForceField {
  public:
-  /// With `tuneMesh`, the split and the mesh are chosen for speed; otherwise they are the input's.
+  /// With `tuneMesh`, the split and the mesh are chosen for speed; otherwise they are the input's. So they are with
+  /// energy groups, whose short-range Coulomb terms are read by themselves.
   ForceField(Device& device, Atoms& atoms, const System& system, bool tuneMesh, StageTimers& timers);
 
   /// Plans for the atoms as they are now sorted, whose state this is. Lists hold up to this temperature.
@@ -54,6 +56,7 @@ class ForceField {
   MeshSources charges_;
   std::optional<MeshForces> mesh_;
   std::optional<DispersionMesh> dispersion_;
+  std::optional<GroupEnergies> groupEnergies_;
 };
 
 }  // namespace brisk

@@ -25,6 +25,7 @@ void weaken(System& system, double factor) {
   for (LennardJones& pair : topology.lennardJones) pair = {pair.c6 / factor, pair.c12 / factor};
   system.parameters.electrostatics.dielectric *= factor;
   system.parameters.electrostatics.reactionFieldDielectric *= factor;
+  system.parameters.electrostatics.surfaceDielectric *= factor;
   system.parameters.pulling = {};
   system.parameters.electricField = {};
   const std::vector<TermParameters> original = topology.termParameters;
@@ -51,6 +52,10 @@ Observables strengthened(Observables o, double factor) {
   for (double* energy : {&e.listed[Term::kPair], &e.pairCoulomb, &e.lennardJones, &e.dispersionCorrection, &e.coulomb,
                          &e.coulombReciprocal, &e.lennardJonesReciprocal}) {
     *energy *= factor;
+  }
+  for (GroupPairEnergy& pair : o.groupPairs) {
+    pair = {pair.coulomb * factor, pair.lennardJones * factor, pair.pairCoulomb * factor,
+            pair.pairLennardJones * factor};
   }
   for (Matrix* tensor : {&o.virial, &o.pressure}) {
     for (Vector& row : *tensor) row = {row[0] * factor, row[1] * factor, row[2] * factor};

@@ -7,7 +7,6 @@
 #include "applied/pull_forces.hpp"
 #include "bonded/bonded_terms.hpp"
 #include "model/error.hpp"
-#include "motion/constraint_graph.hpp"
 #include "pairs/list_layout.h"
 #include "physics/spline.h"
 
@@ -17,6 +16,7 @@ namespace {
 /// Slots outnumber atoms, and a stage entry has 26 bits for one.
 constexpr int kMostAtoms = 50'000'000;
 constexpr int kMostTypes = 4096;
+constexpr int kMostChainLinks = 100;
 constexpr double kMostMeshPoints = 1e9;
 
 class Refusals {
@@ -49,7 +49,6 @@ void checkForces(const RunParameters& p, Refusals& refusals) {
   }
   refusals.add(p.lennardJones.cutoff > coulomb.cutoff, "rvdw longer than rcoulomb");
   if (coulomb.method == CoulombMethod::kPme) {
-    refusals.add(coulomb.surfaceDielectric != 0, "epsilon-surface");
     refusals.add(coulomb.ewaldTolerance < 1e-9 || coulomb.ewaldTolerance > 0.1, "ewald-rtol outside 1e-9 to 0.1");
   }
   if (coulomb.method == CoulombMethod::kPme || p.lennardJones.hasMesh()) {
@@ -87,40 +86,43 @@ void checkMotion(const RunParameters& p, Refusals& refusals) {
   refusals.allow("tcoupl", p.temperatureCoupling.thermostat,
                  {Thermostat::kNone, Thermostat::kVelocityRescale, Thermostat::kBerendsen, Thermostat::kNoseHoover});
   const Barostat barostat = p.pressureCoupling.barostat;
-  const PressureGeometry geometry = p.pressureCoupling.geometry;
   refusals.allow("pcoupl", barostat,
                  {Barostat::kNone, Barostat::kCellRescale, Barostat::kBerendsen, Barostat::kParrinelloRahman});
-  refusals.add((barostat == Barostat::kCellRescale && geometry == PressureGeometry::kAnisotropic) ||
-                   (barostat == Barostat::kParrinelloRahman && geometry == PressureGeometry::kSurfaceTension),
-               fmt::format("pcoupltype = {} with pcoupl = {}", name(geometry), name(barostat)));
-  if (p.integrator == Integrator::kVelocityVerlet) {
-    refusals.add(p.temperatureCoupling.thermostat == Thermostat::kNoseHoover, "tcoupl = nose-hoover with md-vv");
-    refusals.add(barostat == Barostat::kParrinelloRahman, "pcoupl = Parrinello-Rahman with md-vv");
-  }
+  refusals.add(barostat == Barostat::kCellRescale && p.pressureCoupling.geometry == PressureGeometry::kAnisotropic,
+               "pcoupltype = anisotropic with pcoupl = C-rescale");
+  refusals.add(p.chainLinks() > kMostChainLinks, fmt::format("nh-chain-length above {}", kMostChainLinks));
   refusals.allow("comm-mode", p.motionRemoval.mode,
                  {MotionRemovalMode::kNone, MotionRemovalMode::kLinear, MotionRemovalMode::kAngular});
-  refusals.add(p.hasFrozenAtoms() && barostat != Barostat::kNone, "freezegrps with pressure coupling");
 }
 
 bool isConstraint(Term term) {
   return term == Term::kConstraint || term == Term::kConstraintWithoutBond || term == Term::kSettle;
 }
 
-void checkFrozenAtoms(const System& system, Refusals& refusals) {
-  if (!system.parameters.hasFrozenAtoms()) return;
-  const ConstraintGraph graph(system);
+void checkDistanceRestraints(const System& system, Refusals& refusals) {
+  if (system.topology.interactionCount(Term::kDistanceRestraint) == 0) return;
+  const DistanceRestraints& settings = system.parameters.distanceRestraints;
+  refusals.add(settings.mode == DistanceRestraintMode::kEnsemble, "disre = ensemble");
+  refusals.add(settings.averagingTime != 0 && !system.parameters.minimises(), "disre-tau");
+}
+
+bool hasFlexibleConstraints(const Topology& topology) {
   bool found = false;
-  for (int atom = 0; atom < system.topology.atomCount; ++atom) {
-    found = found || (frozenAxes(system, atom) % kAllAxes != 0 && !graph.of(atom).empty());
+  for (const Term term : {Term::kConstraint, Term::kConstraintWithoutBond}) {
+    topology.forEachInteraction(term, [&](std::span<const int>, int parameters) {
+      found = found || topology.termParameters[parameters].a[0] == 0;
+    });
   }
-  refusals.add(found, "constraints on atoms that are frozen along some axes only");
+  return found;
 }
 
 void checkTopology(const Topology& topology, Refusals& refusals) {
   refusals.add(topology.atomCount == 0, "a system without atoms");
   refusals.add(topology.atomCount > kMostAtoms, fmt::format("more than {} atoms", kMostAtoms));
   refusals.add(topology.typeCount > kMostTypes, fmt::format("more than {} atom types", kMostTypes));
-  refusals.add(topology.groups[GroupKind::kEnergy].count() > 1, "energygrps");
+  refusals.add(topology.groups[GroupKind::kEnergy].count() > kernels::kMostEnergyGroups,
+               fmt::format("more than {} energy groups", int{kernels::kMostEnergyGroups}));
+  refusals.add(hasFlexibleConstraints(topology), "flexible constraints, of length 0");
   for (const Term term : allOf<Term>()) {
     const bool supported = isConstraint(term) || isVirtualSite(term) || isSupportedBondedTerm(term);
     refusals.add(!supported && topology.interactionCount(term) > 0, info(term).name);
@@ -142,7 +144,7 @@ void requireSupported(const System& system) {
   checkPulling(system.parameters.pulling, refusals);
   checkMotion(system.parameters, refusals);
   checkTopology(system.topology, refusals);
-  checkFrozenAtoms(system, refusals);
+  checkDistanceRestraints(system, refusals);
   refusals.add(system.state.positions.empty(), "an input without coordinates");
   refusals.raise();
   requireRoomForCutoff(system.parameters, system.state.box);
@@ -157,7 +159,7 @@ void requireRoomForCutoff(const RunParameters& parameters, const Matrix& box) {
     throw Error("The box ({:.3f} x {:.3f} x {:.3f} nm) is too small for the cut-off of {:.3f} nm.", box[0][0],
                 box[1][1], box[2][2], cutoff);
   }
-  // A box starts within a half. Only anisotropic coupling takes it further, and the lists reach only so many images.
+  // A box is folded back from a half, unless position restraints follow it. The lists reach only so many images.
   constexpr double kMostShear = 0.75;
   if (std::max(std::abs(box[1][0]), std::abs(box[2][0])) > kMostShear * box[0][0] ||
       std::abs(box[2][1]) > kMostShear * box[1][1]) {

@@ -37,10 +37,15 @@ Value elementOf(Matrix Observables::* matrix, Element element) {
   return [=](const Observables& o) { return (o.*matrix)[element.first][element.second]; };
 }
 
+bool hasListedPairs(const Topology& topology) {
+  return topology.interactionCount(Term::kPair) + topology.interactionCount(Term::kChargedPair) > 0;
+}
+
 void addPotentialTerms(Terms& terms, const System& system) {
   const Topology& topology = system.topology;
   const auto addListed = [&](Term term) {
     addEnergy(terms, info(term).energyName, [term](const Observables& o) { return o.potential.listed[term]; });
+    if (term == Term::kDistanceRestraint) addEnergy(terms, "D.R.Viol. (nm)", &Observables::restraintViolation);
   };
   const auto addPresent = [&](auto isSelected) {
     for (const Term term : allOf<Term>()) {
@@ -52,7 +57,7 @@ void addPotentialTerms(Terms& terms, const System& system) {
   };
 
   addPresent([](Term term) { return term < Term::kPair; });
-  if (topology.interactionCount(Term::kPair) + topology.interactionCount(Term::kChargedPair) > 0) {
+  if (hasListedPairs(topology)) {
     addListed(Term::kPair);
     addPart("Coulomb-14", &PotentialEnergy::pairCoulomb);
   }
@@ -168,6 +173,32 @@ void addDipoleTerms(Terms& terms) {
   }
 }
 
+void addGroupPairTerms(Terms& terms, const Topology& topology) {
+  constexpr std::array<std::pair<const char*, double GroupPairEnergy::*>, 4> kParts{
+      {{"Coul-SR:", &GroupPairEnergy::coulomb},
+       {"LJ-SR:", &GroupPairEnergy::lennardJones},
+       {"Coul-14:", &GroupPairEnergy::pairCoulomb},
+       {"LJ-14:", &GroupPairEnergy::pairLennardJones}}};
+  const std::vector<std::string>& names = topology.groups[GroupKind::kEnergy].names;
+  for (std::size_t a = 0; a < names.size() && names.size() > 1; ++a) {
+    for (std::size_t b = a; b < names.size(); ++b) {
+      for (const auto& part : std::span(kParts).first(hasListedPairs(topology) ? 4 : 2)) {
+        add(terms, part.first + names[a] + '-' + names[b], kEnergyUnit, LogTable::kGroupPairs,
+            [=](const Observables& o) { return o.groupPairs.at(b * (b + 1) / 2 + a).*part.second; });
+      }
+    }
+  }
+}
+
+void addBathTerms(Terms& terms, const std::vector<std::string>& names, std::size_t chainLinks) {
+  const std::size_t links = std::max<std::size_t>(chainLinks, 1);
+  for (std::size_t k = 0; k < names.size() * links; ++k) {
+    const std::string name = (chainLinks > 0 ? std::to_string(k % links) + '-' : "") + names[k / links];
+    add(terms, "Xi-" + name, "1/ps", LogTable::kNone, [k](const Observables& o) { return o.bathIntegrals.at(k); });
+    add(terms, "vXi-" + name, "1/ps", LogTable::kNone, [k](const Observables& o) { return o.bathFrictions.at(k); });
+  }
+}
+
 void addGroupTerms(Terms& terms, const System& system) {
   const std::vector<std::string>& names = system.topology.groups[GroupKind::kTemperature].names;
   for (std::size_t group = 0; group < names.size(); ++group) {
@@ -176,12 +207,7 @@ void addGroupTerms(Terms& terms, const System& system) {
   }
   const Thermostat thermostat = system.parameters.temperatureCoupling.thermostat;
   if (thermostat == Thermostat::kNoseHoover && system.parameters.temperatureCoupling.printChainVariables) {
-    for (std::size_t group = 0; group < names.size(); ++group) {
-      add(terms, "Xi-" + names[group], "1/ps", LogTable::kNone,
-          [group](const Observables& o) { return o.bathIntegrals.at(group); });
-      add(terms, "vXi-" + names[group], "1/ps", LogTable::kNone,
-          [group](const Observables& o) { return o.bathFrictions.at(group); });
-    }
+    addBathTerms(terms, names, system.parameters.chainLinks());
   }
   if (thermostat != Thermostat::kVelocityRescale && thermostat != Thermostat::kBerendsen) return;
   for (std::size_t group = 0; group < names.size(); ++group) {
@@ -197,7 +223,8 @@ EnergyTerms::EnergyTerms(const System& system) {
   addTotals(terms_, system);
   if (system.parameters.pressureCoupling.barostat != Barostat::kNone) addBoxTerms(terms_, system);
   addStressTerms(terms_, system.parameters.pressureCoupling);
-  if (system.parameters.electrostatics.correctsSlab()) addDipoleTerms(terms_);
+  if (system.parameters.electrostatics.correctsDipole()) addDipoleTerms(terms_);
+  addGroupPairTerms(terms_, system.topology);
   addGroupTerms(terms_, system);
 }
 

@@ -11,7 +11,7 @@
 namespace brisk {
 
 /// The table of the log in which a term appears.
-enum class LogTable { kEnergies, kBox, kVirial, kPressure, kTemperatures, kNone };
+enum class LogTable { kEnergies, kBox, kVirial, kPressure, kGroupPairs, kTemperatures, kNone };
 
 struct EnergyTerm {
   std::string name;

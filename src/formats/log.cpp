@@ -53,6 +53,25 @@ std::string formatEnergyTable(const EnergyTerms& terms, std::span<const double> 
   return "   Energies (kJ/mol)\n" + formatTable(LogTable::kEnergies, terms, values);
 }
 
+/// A row for each two energy groups, whose terms have names such as "LJ-SR:Protein-SOL".
+std::string formatGroupPairs(const EnergyTerms& terms, std::span<const double> values) {
+  std::string head = "  Epot (kJ/mol)";
+  std::string rows;
+  int rowCount = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (terms.all()[i].table != LogTable::kGroupPairs) continue;
+    const std::string& name = terms.all()[i].name;
+    const std::size_t colon = name.find(':');
+    if (name.starts_with("Coul-SR")) {
+      rows += fmt::format("\n{:>15}", name.substr(colon + 1));
+      ++rowCount;
+    }
+    if (rowCount == 1) head += fmt::format("{:>15}", name.substr(0, colon));
+    rows += fmt::format("{:15.5e}", values[i]);
+  }
+  return rows.empty() ? rows : head + rows + "\n\n";
+}
+
 double ratioOrZero(double numerator, double denominator) { return denominator > 0 ? numerator / denominator : 0; }
 
 }  // namespace
@@ -91,10 +110,10 @@ std::string formatLogAverages(std::int64_t steps, const EnergyTerms& terms, cons
       "\t<====  A V E R A G E S  ====>\n"
       "\t<==  ###############  ======>\n\n"
       "\tStatistics over {} steps using {} frames\n\n"
-      "{}{}   Total Virial (kJ/mol)\n{}   Pressure (bar)\n{}{}",
+      "{}{}   Total Virial (kJ/mol)\n{}   Pressure (bar)\n{}{}{}",
       steps, sums.count(), formatEnergyTable(terms, means), formatTable(LogTable::kBox, terms, means),
       formatTable(LogTable::kVirial, terms, means), formatTable(LogTable::kPressure, terms, means),
-      formatTable(LogTable::kTemperatures, terms, means));
+      formatGroupPairs(terms, means), formatTable(LogTable::kTemperatures, terms, means));
 }
 
 std::string formatPerformance(const RunTiming& timing, double timeStep, int atomCount) {

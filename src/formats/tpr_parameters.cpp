@@ -203,7 +203,7 @@ void readGroupSettings(Input& input, const Topology& topology, RunParameters& ru
   groups.resize(groupCount(GroupKind::kTemperature));
   run.temperatureCoupling.chainLength = input.int32();
   const bool hasAcceleration = input.before(Format::kNoAcceleration) || input.since(Format::kAccelerationAgain);
-  const std::uint64_t acceleratedCount = hasAcceleration ? input.count() : 0;
+  run.accelerations.resize(hasAcceleration ? groupCount(GroupKind::kAcceleration) : 0);
   run.frozenDimensions.resize(groupCount(GroupKind::kFreeze));
   const int energyGroupCount = groupCount(GroupKind::kEnergy);
 
@@ -211,7 +211,7 @@ void readGroupSettings(Input& input, const Topology& topology, RunParameters& ru
   for (TemperatureGroup& group : groups) group.referenceTemperature = input.real();
   for (TemperatureGroup& group : groups) group.couplingTime = input.real();
   for (std::array<bool, 3>& frozen : run.frozenDimensions) frozen = input.dimensions();
-  input.noteFeature(anyNonZero(input.reals(3 * acceleratedCount)), "constant acceleration (acc-grps)");
+  for (Vector& acceleration : run.accelerations) acceleration = input.vector();
   int pairFlags = 0;
   for (const int flags : input.ints(energyGroupCount * energyGroupCount)) pairFlags |= flags;
   input.noteFeature((pairFlags & 1) != 0, "energy group exclusions (energygrp-excl)");

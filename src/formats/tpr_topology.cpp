@@ -122,10 +122,10 @@ std::vector<CmapGrid> readCmapGrids(Input& input) {
 }
 
 EnumTable<GroupKind, AtomGroups> readGroups(Input& input, Names& names, int atomCount) {
-  // The others are for acceleration, the user, orientation restraints and quantum regions.
+  // The others are for the user, orientation restraints and quantum regions.
   using enum GroupKind;
-  constexpr std::array<std::optional<GroupKind>, 10> kKinds{kTemperature,  kEnergy,           {}, kFreeze, {}, {},
-                                                            kCentreOfMass, kCompressedOutput, {}, {}};
+  constexpr std::array<std::optional<GroupKind>, 10> kKinds{
+      kTemperature, kEnergy, kAcceleration, kFreeze, {}, {}, kCentreOfMass, kCompressedOutput, {}, {}};
   constexpr int kMostGroups = 256;
 
   std::array<std::vector<int>, kKinds.size()> nameIndices;
@@ -138,7 +138,7 @@ EnumTable<GroupKind, AtomGroups> readGroups(Input& input, Names& names, int atom
     AtomGroups groups;
     groups.indices.resize(input.count());
     for (std::uint8_t& index : groups.indices) index = input.uint8();
-    if (!kKinds[k]) continue;
+    if (!kKinds[k] || (kKinds[k] == kAcceleration && nameIndices[k].empty())) continue;
     require(!nameIndices[k].empty() && std::ssize(nameIndices[k]) <= kMostGroups, "its number of groups is impossible");
     for (const int index : nameIndices[k]) {
       groups.names.push_back(groupNames[checkedIndex(index, std::ssize(groupNames), "group name")]);

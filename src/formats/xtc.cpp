@@ -201,7 +201,8 @@ void compress(XdrWriter& xdr, std::span<const AtomVector> positions, float preci
   Point upper{-kLargestCoordinate, -kLargestCoordinate, -kLargestCoordinate};
   for (std::size_t atom = 0; atom < positions.size(); ++atom) {
     for (int d = 0; d < 3; ++d) {
-      const double scaled = double{positions[atom][d]} * precision;
+      // In single precision, a decimal position halfway between two levels stays a tie, and rounds as in GROMACS.
+      const double scaled = positions[atom][d] * precision;
       const bool fits = std::abs(scaled) < kLargestCoordinate;
       points[atom][d] = fits ? static_cast<std::int32_t>(scaled + std::copysign(0.5, scaled)) : 0;
       lower[d] = std::min(lower[d], points[atom][d]);

@@ -164,7 +164,7 @@ MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const Sy
   const double forceLimit = 0.97 * allowed.force;
   const auto holds = [&](const Errors& errors) {
     return errors.force <= forceLimit && errors.energy <= allowed.energy + 2e-4 &&
-           errors.pressure <= allowed.pressure + 300 / std::sqrt(atoms.count());
+           errors.pressure <= allowed.pressure + std::min(300 / std::sqrt(atoms.count()), 4.0);
   };
 
   // The cheapest plan that is expected to hold, if the error is `scale` times the split's expected one. A degree more

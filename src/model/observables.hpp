@@ -17,7 +17,7 @@ struct PotentialEnergy {
   double lennardJones = 0;         ///< Within the cut-off.
   double dispersionCorrection = 0;
   double coulomb = 0;            ///< Within the cut-off, with the exclusion and self terms.
-  double coulombReciprocal = 0;  ///< The mesh, with the net-charge term and the slab correction.
+  double coulombReciprocal = 0;  ///< The mesh, with the net-charge term and the dipole correction.
   double lennardJonesReciprocal = 0;
   double pull = 0;
 
@@ -27,6 +27,14 @@ struct PotentialEnergy {
   }
 };
 
+/// The share of two energy groups in the terms that are sums over pairs.
+struct GroupPairEnergy {
+  double coulomb = 0;
+  double lennardJones = 0;
+  double pairCoulomb = 0;
+  double pairLennardJones = 0;
+};
+
 /// The raw result of one energy step. Units are nm, ps, K, bar and kJ/mol.
 struct Observables {
   std::int64_t step = 0;
@@ -34,15 +42,18 @@ struct Observables {
   Matrix box{};          ///< The box in which the forces were computed, before this step's scaling.
   Matrix boxVelocity{};  ///< Only with a barostat that has inertia.
   PotentialEnergy potential;
+  /// For energy groups a <= b, at b (b + 1) / 2 + a. Empty with only one group.
+  std::vector<GroupPairEnergy> groupPairs;
+  double restraintViolation = 0;     ///< The sum over the distance restraints.
   Matrix kinetic{};                  ///< Sum of m v v / 2, at the full step.
   std::vector<double> temperatures;  ///< One for each temperature group, coupled or not.
   std::vector<double>
       thermostatScaling;              ///< This step's factor on each group's velocities, with a rescaling thermostat.
   std::vector<double> bathFrictions;  ///< With Nose-Hoover, each group's friction coefficient in 1/ps,
-  std::vector<double> bathIntegrals;  ///< and its integral over time.
+  std::vector<double> bathIntegrals;  ///< and its integral over time. A chain has one of each for every link.
   Matrix virial{};                    ///< -(sum of r F) / 2, with constraints and the dispersion correction.
   Matrix pressure{};                  ///< 2 (kinetic - virial) / volume.
-  Vector dipole{};                    ///< In e nm, of the atoms inside the box. Only with the slab correction.
+  Vector dipole{};                    ///< In e nm. Only with the slab or the surface correction.
   double dispersionPressure = 0;      ///< The dispersion correction's share of the scalar pressure.
   double couplingEnergy = 0;          ///< The conserved energy less the total: what the baths have taken so far.
   double constraintDeviation = 0;     ///< RMS relative error of the constraints, SETTLE left out.

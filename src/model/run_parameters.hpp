@@ -44,6 +44,9 @@ struct Electrostatics {
   double surfaceDielectric = 0;        ///< 0 means no dipole correction.
 
   [[nodiscard]] bool correctsSlab() const { return slabCorrection && method == CoulombMethod::kPme; }
+  [[nodiscard]] bool correctsDipole() const {
+    return (slabCorrection || surfaceDielectric != 0) && method == CoulombMethod::kPme;
+  }
 };
 
 struct LennardJonesSettings {
@@ -245,6 +248,9 @@ struct RunParameters {
   std::array<ElectricField, 3> electricField;         ///< Along x, y and z.
   std::vector<std::array<bool, 3>> frozenDimensions;  ///< One for each group of GroupKind::kFreeze.
 
+  /// In nm/ps^2, one for each group of GroupKind::kAcceleration, or none.
+  std::vector<Vector> accelerations;
+
   /// Names of the features that are switched on but that this model cannot describe. A run must refuse them.
   std::vector<std::string> otherFeatures;
 
@@ -252,6 +258,12 @@ struct RunParameters {
   [[nodiscard]] bool minimises() const {
     return integrator == Integrator::kSteepestDescent || integrator == Integrator::kConjugateGradient ||
            integrator == Integrator::kLbfgs;
+  }
+  /// The links of each Nose-Hoover chain, or 0. Leap-frog has a single bath in place of a chain.
+  [[nodiscard]] int chainLinks() const {
+    const bool chained =
+        integrator == Integrator::kVelocityVerlet && temperatureCoupling.thermostat == Thermostat::kNoseHoover;
+    return chained ? std::max(temperatureCoupling.chainLength, 1) : 0;
   }
   [[nodiscard]] bool hasFrozenAtoms() const {
     return std::ranges::any_of(frozenDimensions, [](const auto& axes) { return axes[0] || axes[1] || axes[2]; });

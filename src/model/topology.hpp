@@ -97,7 +97,7 @@ struct CmapGrid {
   std::vector<Point> points;  ///< At phi * size + psi.
 };
 
-enum class GroupKind { kTemperature, kEnergy, kFreeze, kCentreOfMass, kCompressedOutput, kCount };
+enum class GroupKind { kTemperature, kEnergy, kFreeze, kCentreOfMass, kCompressedOutput, kAcceleration, kCount };
 
 /// A division of the atoms into at most 256 groups. Atoms that the user left out form a last group, "rest";
 /// with kCentreOfMass they may instead have the index count(), and their motion is not removed. Only group 0 of
@@ -135,6 +135,7 @@ struct Topology {
   [[nodiscard]] const LennardJones& pair(int typeI, int typeJ) const {
     return lennardJones[static_cast<std::size_t>(typeI) * typeCount + typeJ];
   }
+  [[nodiscard]] bool hasEnergyGroups() const { return groups[GroupKind::kEnergy].count() > 1; }
   /// Searches the blocks. To visit all atoms, use forEachAtom.
   [[nodiscard]] AtomLocation locate(int globalAtom) const;
   [[nodiscard]] const Atom& atom(int globalAtom) const;

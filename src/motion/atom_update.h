@@ -65,8 +65,9 @@ DEVICE bool projects(const UpdateJob* job) { return has(job, kProjection) && job
 DEVICE bool addsNoise(const UpdateJob* job) { return has(job, kLangevin) && job->task.langevin; }
 DEVICE Membership groupsOf(const UpdateJob* job, int slot) { return job->memberships[job->atomOf[slot]]; }
 
-DEVICE float3 withoutFrozen(float3 v, int frozen) {
-  return vec3(frozen & 1 ? 0 : v.x, frozen & 2 ? 0 : v.y, frozen & 4 ? 0 : v.z);
+/// Constraints treat an atom that is frozen along some axes as free. Their shift along those axes is then dropped.
+DEVICE float3 allowedShift(const UpdateJob* job, int slot, float3 shift) {
+  return has(job, kFrozenAtoms) && job->task.constrain ? withoutFrozen(shift, groupsOf(job, slot).frozen) : shift;
 }
 
 /// The velocity after friction and force. An atom that is frozen along all axes gets an inverse mass of 0.
@@ -104,6 +105,11 @@ DEVICE float4 corrected(const UpdateJob* job, float4 velocity, float3 shift) {
 /// The inverse of meanOverImpulse, for a mean that the constraints have corrected.
 DEVICE float4 afterImpulse(float4 before, float4 mean) { return withW(2 * xyz(mean) - xyz(before), before.w); }
 
+/// The virial's arm is a constraint's proper length, as in LINCS, where the bond is off it at the start of a run.
+DEVICE float armFactor(float3 bond, float squaredLength) {
+  return squaredLength == 0 ? 0 : inverseRoot(inner(bond, bond) / squaredLength);
+}
+
 DEVICE void addConstraintError(const UpdateJob* job, int item, float3 bond, float squaredLength) {
   const float error = 0.5e6F * (inner(bond, bond) - squaredLength) / squaredLength;
   addSum(job->sums, item, kSumConstraintError, error * error);
@@ -136,7 +142,7 @@ DEVICE bool storeAtom(const UpdateJob* job, int item, int slot, int4 position, f
       addSum(job->sums, item, first + 2, mass * v.z);
     }
   }
-  return projects(job) || isPlausible(move);
+  return !task->move || isPlausible(move);
 }
 
 DEVICE void reportAtom(const UpdateJob* job, int slot) {

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "model/units.hpp"
+#include "motion/constraint_graph.hpp"
 
 namespace brisk {
 namespace {
@@ -54,7 +55,8 @@ Bath bathOf(const TemperatureGroup& group, const RunParameters& parameters, std:
   }
   bath.retained = std::exp(-bath.rate);
   const double temperature = referenceTemperature(bath, schedules.data(), parameters.timeAt(parameters.firstStep));
-  if (coupling.thermostat == Thermostat::kNoseHoover && bath.rate > 0 && temperature > 0) {
+  if (coupling.thermostat == Thermostat::kNoseHoover && parameters.chainLinks() == 0 && bath.rate > 0 &&
+      temperature > 0) {
     bath.inverseInertia = std::pow(2 * BRISK_PI / time, 2) / temperature;
   }
   const bool langevin = parameters.integrator == Integrator::kStochastic && time > 0;
@@ -78,6 +80,22 @@ BarostatSettings barostatOf(const RunParameters& parameters) {
   return settings;
 }
 
+std::vector<FrozenAtom> frozenAtomsOf(const System& system) {
+  std::vector<FrozenAtom> frozen;
+  for (int atom = 0; atom < system.topology.atomCount; ++atom) {
+    if (const int axes = frozenAxes(system, atom); axes != 0) frozen.push_back({atom, axes});
+  }
+  return frozen;
+}
+
+/// References that follow the box are fractions of its vectors, and would jump with other vectors.
+bool mayFoldBox(const System& system) {
+  const PressureCoupling& coupling = system.parameters.pressureCoupling;
+  const auto isFree = [](const MoleculeBlock& block) { return block.restraintPositions.empty(); };
+  return coupling.barostat != Barostat::kNone && coupling.geometry == PressureGeometry::kAnisotropic &&
+         (coupling.referenceScaling == ReferenceScaling::kNone || std::ranges::all_of(system.topology.blocks, isFree));
+}
+
 }  // namespace
 
 Coupling::Coupling(Device& device, Atoms& atoms, const System& system, int recordCapacity)
@@ -86,6 +104,7 @@ Coupling::Coupling(Device& device, Atoms& atoms, const System& system, int recor
       tail_(dispersionTail(system)),
       constraintCount_(static_cast<double>(system.topology.interactionCount(Term::kConstraint) +
                                            system.topology.interactionCount(Term::kConstraintWithoutBond))),
+      mayFold_(mayFoldBox(system)),
       clock_(device, 1),
       recordCount_(device, 1),
       boxFriction_(device, 1) {
@@ -104,10 +123,14 @@ Coupling::Coupling(Device& device, Atoms& atoms, const System& system, int recor
   settings_.virialVolume = tail_.virialVolume;
   settings_.temperatureGroups = static_cast<int>(baths.size());
   settings_.centreOfMassGroups = static_cast<int>(masses.size());
-  settings_.recordLength = kRecordGroups + kGroupLength * settings_.temperatureGroups;
+  settings_.chainLinks = parameters.chainLinks();
+  const int energyGroups = system.topology.groups[GroupKind::kEnergy].count();
+  settings_.groupPairSums = energyGroups > 1 ? kGroupPairSums * energyGroups * (energyGroups + 1) / 2 : 0;
+  const int groupState = chainStart(&settings_, settings_.temperatureGroups);
+  settings_.recordLength = kRecordGroups + groupState + settings_.groupPairSums;
   settings_.timeOrigin = parameters.timeOrigin;
   settings_.timeStep = parameters.timeStep;
-  settings_.thermostat = kindOf(temperature.thermostat);
+  settings_.thermostat = settings_.chainLinks > 0 ? kChainThermostat : kindOf(temperature.thermostat);
   settings_.thermostatPeriod = temperature.interval * parameters.timeStep;
   const bool variable = temperature.ensemble == EnsembleTemperature::kVariable && !baths.empty();
   settings_.ensembleTemperature = variable ? -1 : std::max(temperature.ensembleTemperature, 0.0);
@@ -117,11 +140,13 @@ Coupling::Coupling(Device& device, Atoms& atoms, const System& system, int recor
   baths_ = {device, baths};
   schedules_ = {device, schedules};
   groupMasses_ = {device, masses};
-  totals_.resize(device, kSumGroups + baths.size() + 3 * masses.size());
+  if (settings_.barostat.kind != kNoBarostat) frozenAtoms_ = {device, frozenAtomsOf(system)};
+  totals_.resize(device, energyGroups > 1 ? kSumGroupPairs + settings_.groupPairSums
+                                          : kSumGroups + baths.size() + 3 * masses.size());
   records_.resize(device, static_cast<std::size_t>(recordCapacity) * settings_.recordLength);
   bathFactors_.resize(device, baths.size());
   corrections_.resize(device, 1 + masses.size());
-  Memory memory(kStateGroups + kGroupLength * baths.size());
+  Memory memory(kStateGroups + groupState);
   std::ranges::copy(lowerHalf(system.state.box), memory.begin() + kStateBox);
   std::ranges::copy(lowerHalf(parameters.pressureCoupling.boxVelocity), memory.begin() + kStateBoxVelocity);
   for (std::size_t g = 0; g < baths.size(); ++g) memory[kStateGroups + kGroupLength * g + kGroupFactor] = 1;
@@ -134,8 +159,34 @@ void Coupling::setClock(std::int64_t step) { setClock_(Queue::kMain, 1, step, cl
 void Coupling::enqueue(const CouplingTask& task, bool keepSums) {
   const Slots& s = atoms_.slots();
   if (task.summed != 0) atoms_.foldSums(static_cast<int>(totals_.size()), totals_, keepSums);
-  couple_(Queue::kMain, 1, settings_, task, clock_, totals_, baths_, schedules_, groupMasses_, state_, s.cell,
-          bathFactors_, boxFriction_, corrections_, records_, recordCount_, s.status);
+  couple_(Queue::kMain, 1, settings_, task, s.forceLayout, clock_, totals_, baths_, schedules_, groupMasses_, state_,
+          s.cell, bathFactors_, boxFriction_, corrections_, records_, recordCount_, s.status);
+  if (task.scaleBox != 0) {
+    holdFrozenAtoms_(Queue::kMain, static_cast<int>(frozenAtoms_.size()), state_, s.cell, frozenAtoms_, s.slotOf,
+                     s.positions);
+  }
+}
+
+void Coupling::forgetMotion() { forgetMotion_(Queue::kMain, static_cast<int>(totals_.size()), atoms_.slots().sums); }
+
+void Coupling::foldBox() {
+  if (!mayFold_) return;
+  Memory folded = memory();
+  const auto fold = [&](int vector, int by) {
+    // Boxes such as the rhombic dodecahedron lean by exactly a half.
+    constexpr double kMostLean = 0.5005;
+    const int row = diagonalElement(vector) - vector, byRow = diagonalElement(by) - by;
+    const double lean = folded[kStateBox + row + by] / folded[kStateBox + byRow + by];
+    const int turns = std::abs(lean) > kMostLean ? static_cast<int>(std::lround(lean)) : 0;
+    for (const int matrix : {kStateBox, kStateBoxVelocity}) {
+      for (int d = 0; d <= by; ++d) folded[matrix + row + d] -= turns * folded[matrix + byRow + d];
+    }
+    return turns;
+  };
+  const int zy = fold(2, 1), zx = fold(2, 0), yx = fold(1, 0);
+  if (zy == 0 && zx == 0 && yx == 0) return;
+  restore(folded);
+  changeLattice_(Queue::kMain, atoms_.slots().count, zy, zx, yx, atoms_.slots().positions);
 }
 
 std::vector<Observables> Coupling::takeRecords(int count) {
@@ -165,8 +216,8 @@ Matrix Coupling::boxIn(const Memory& memory, bool beforeScaling) {
 double Coupling::temperatureIn(const Memory& memory) const {
   double degreesOfFreedom = 0;
   for (const Bath& bath : hostBaths_) degreesOfFreedom += bath.degreesOfFreedom;
-  return temperatureOf(memory[kStateKinetic + kXx] + memory[kStateKinetic + kYy] + memory[kStateKinetic + kZz],
-                       degreesOfFreedom);
+  const double* kinetic = &memory[kStateKinetic];
+  return temperatureOf(kinetic[kXx] + kinetic[kYy] + kinetic[kZz], degreesOfFreedom);
 }
 
 Observables Coupling::decode(const double* record) const {
@@ -182,6 +233,7 @@ Observables Coupling::decode(const double* record) const {
   result.potential.coulombReciprocal = record[kSumMesh];
   result.potential.lennardJonesReciprocal = record[kSumDispersionMesh];
   result.potential.pull = record[kSumPull];
+  result.restraintViolation = record[kSumViolation];
   result.kinetic = symmetricMatrix(record + kSumKinetic);
   result.virial = symmetricMatrix(record + kSumVirial);
   result.pressure = symmetricMatrix(record + kRecordPressure);
@@ -196,9 +248,20 @@ Observables Coupling::decode(const double* record) const {
   for (const Bath& bath : hostBaths_) {
     result.temperatures.push_back(temperatureOf(group[kGroupKinetic], bath.degreesOfFreedom));
     result.thermostatScaling.push_back(group[kGroupFactor]);
-    result.bathFrictions.push_back(group[kGroupFriction]);
-    result.bathIntegrals.push_back(group[kGroupIntegral]);
+    if (settings_.chainLinks == 0) {
+      result.bathFrictions.push_back(group[kGroupFriction]);
+      result.bathIntegrals.push_back(group[kGroupIntegral]);
+    }
     group += kGroupLength;
+  }
+  const double* const end = record + settings_.recordLength;
+  const double* const pairs = end - settings_.groupPairSums;
+  for (const double* link = group; link != pairs; link += kLinkLength) {
+    result.bathFrictions.push_back(link[kLinkFriction]);
+    result.bathIntegrals.push_back(link[kLinkIntegral]);
+  }
+  for (const double* pair = pairs; pair != end; pair += kGroupPairSums) {
+    result.groupPairs.push_back({pair[0], pair[1], pair[2], pair[3]});
   }
   return result;
 }

@@ -23,6 +23,13 @@ class Coupling {
   /// To follow an update. With `keepSums`, the step goes on adding to them.
   void enqueue(const kernels::CouplingTask& task, bool keepSums = false);
 
+  /// Queues the clearing of the kinetic energies and momenta among sums that were kept.
+  void forgetMotion();
+  [[nodiscard]] bool holdsFrozenAtoms() const { return frozenAtoms_.size() > 0; }
+  /// Where a barostat has made a box vector lean by over half a side, takes the shorter vector of the same lattice.
+  /// The atoms must then be sorted anew, and the records are forgotten.
+  void foldBox();
+
   /// The records since the last call, without their steps and times.
   [[nodiscard]] std::vector<Observables> takeRecords(int count);
 
@@ -46,6 +53,7 @@ class Coupling {
   Atoms& atoms_;
   DispersionTail tail_;
   double constraintCount_;
+  bool mayFold_;
   std::vector<kernels::Bath> hostBaths_;
   kernels::CouplingSettings settings_{};
   Buffer<kernels::int64> clock_;
@@ -56,8 +64,14 @@ class Coupling {
   Buffer<kernels::BathFactors> bathFactors_;
   Buffer<kernels::Triangle> boxFriction_;
   Buffer<kernels::float4> corrections_;
-  BRISK_KERNEL("motion/coupling.kernel.h", setClock);
-  BRISK_KERNEL("motion/coupling.kernel.h", couple);
+  Buffer<kernels::FrozenAtom> frozenAtoms_;  // Only with a barostat.
+
+  static constexpr const char* kFile = "motion/coupling.kernel.h";
+  BRISK_KERNEL(kFile, setClock);
+  BRISK_KERNEL(kFile, couple);
+  BRISK_KERNEL(kFile, forgetMotion);
+  BRISK_KERNEL(kFile, holdFrozenAtoms);
+  BRISK_KERNEL(kFile, changeLattice);
 };
 
 }  // namespace brisk

@@ -18,7 +18,8 @@ STRUCT(CouplingSettings) {
   double ensembleTemperature;  ///< Negative if it is that of the first group.
   double leastEdge;            ///< Of the box. The work of a search grows without bound in one that collapses.
   BarostatSettings barostat;
-  int thermostat;
+  int thermostat, chainLinks;
+  int groupPairSums;
   int temperatureGroups, centreOfMassGroups;
   int recordLength;
 };
@@ -40,7 +41,7 @@ enum {
   kStateBoxVelocity = 12,
   kStateKinetic = 18,    ///< Of the last half step that was measured.
   kStateExchanged = 24,  ///< The energy that rescaling has taken.
-  kStateGroups
+  kStateGroups           ///< The temperature groups, and then their chains.
 };
 
 /// One step's results, an array of doubles: the sums up to kSumGroups, with the whole virial and the full step's
@@ -50,7 +51,7 @@ enum {
   kRecordBoxVelocity = kRecordBox + 6,
   kRecordPressure = kRecordBoxVelocity + 6,
   kRecordExchanged = kRecordPressure + 6,
-  kRecordGroups  ///< As kStateGroups, at the full step.
+  kRecordGroups  ///< As kStateGroups, at the full step. The sums of the energy groups come last.
 };
 
 STRUCT(CouplingTask) {
@@ -66,6 +67,11 @@ STRUCT(CouplingTask) {
 ITEM_KERNEL(setClock, int64 step, GLOBAL int64* RESTRICT clock) {
   BEGIN_ITEM;
   *clock = step;
+}
+
+/// Where a group's chain starts, counted from the first group.
+DEVICE int chainStart(const CouplingSettings* settings, int group) {
+  return settings->temperatureGroups * kGroupLength + group * settings->chainLinks * kLinkLength;
 }
 
 DEVICE void copySix(GLOBAL const double* from, double* to) { UNROLL for (int k = 0; k < 6; ++k) to[k] = from[k]; }
@@ -94,7 +100,8 @@ DEVICE void steer(const CouplingSettings* settings, GLOBAL const Bath* baths, GL
 }
 
 /// Lets the thermostat answer to a group's kinetic energy. Returns the energy that its rescaling takes.
-DEVICE double coupleGroup(const CouplingSettings* settings, Bath bath, uint64 random, GLOBAL double* group) {
+DEVICE double coupleGroup(const CouplingSettings* settings, Bath bath, uint64 random, GLOBAL double* group,
+                          GLOBAL double* chain) {
   const double energy = group[kGroupKinetic], temperature = group[kGroupTemperature];
   group[kGroupFactor] = 1;
   if (bath.rate == 0) return 0;
@@ -104,10 +111,12 @@ DEVICE double coupleGroup(const CouplingSettings* settings, Bath bath, uint64 ra
     group[kGroupFriction] += change;
     return 0;
   }
-  if (!(energy > 0)) return 0;
+  const bool chained = settings->thermostat == kChainThermostat;
+  if (!(chained ? temperature > 0 : energy > 0)) return 0;
   const double factor =
-      (float)(settings->thermostat == kBerendsenThermostat ? weakCouplingFactor(bath, temperature, energy)
-                                                           : rescalingFactor(bath, temperature, energy, random));
+      (float)(chained ? chainFactor(bath, settings->thermostatPeriod, temperature, energy, settings->chainLinks, chain)
+              : settings->thermostat == kBerendsenThermostat ? weakCouplingFactor(bath, temperature, energy)
+                                                             : rescalingFactor(bath, temperature, energy, random));
   group[kGroupFactor] = factor;
   return energy * (1 - factor * factor);
 }
@@ -128,7 +137,7 @@ DEVICE double findScaling(const CouplingSettings* settings, int64 step, GLOBAL c
     weakCouplingScaling(barostat, box, pressure, scaling);
   } else {
     const double given = settings->ensembleTemperature;
-    stochasticScaling(barostat, box, pressure, given < 0 ? state[kStateGroups + kGroupTemperature] : given,
+    stochasticScaling(barostat, box, pressure, given < 0 ? (state + kStateGroups)[kGroupTemperature] : given,
                       randomStream(settings->seed, step, -1), scaling);
   }
   // Only stochastic rescaling also scales the velocities, and so does work against the kinetic pressure.
@@ -162,13 +171,15 @@ DEVICE double bathEnergy(const CouplingSettings* settings, GLOBAL const Bath* ba
 }
 
 /// `totals` are this step's sums. `corrections` is for correctVelocities.
-ITEM_KERNEL(couple, const CouplingSettings settings, const CouplingTask task, GLOBAL const int64* RESTRICT clock,
-            GLOBAL const double* RESTRICT totals, GLOBAL const Bath* RESTRICT baths,
+ITEM_KERNEL(couple, const CouplingSettings settings, const CouplingTask task, const ForceLayout layout,
+            GLOBAL const int64* RESTRICT clock, GLOBAL const double* RESTRICT totals, GLOBAL const Bath* RESTRICT baths,
             GLOBAL const SchedulePoint* RESTRICT schedules, GLOBAL const double* RESTRICT groupMasses,
             GLOBAL double* RESTRICT state, GLOBAL Cell* RESTRICT cell, GLOBAL BathFactors* RESTRICT bathFactors,
             GLOBAL Triangle* RESTRICT boxFriction, GLOBAL float4* RESTRICT corrections, GLOBAL double* RESTRICT records,
             GLOBAL int* RESTRICT recordCount, GLOBAL int* RESTRICT status) {
   BEGIN_ITEM;
+  // The sums of a step that will be redone are incomplete, and a box scaled by them could ask for still more room.
+  const bool stalled = willBeRedone(status, layout);
   const int64 step = *clock + task.stepOffset;
   const double earlierShare = task.fullStep ? 0 : 0.5;
   double box[6], kinetic[6], virial[6], pressure[6];
@@ -182,7 +193,7 @@ ITEM_KERNEL(couple, const CouplingSettings settings, const CouplingTask task, GL
 
   double scaling[6] = {1, 0, 1, 0, 0, 1}, scaled[6], work = 0;
   if (task.scaleBox) {
-    work = findScaling(&settings, step, state, box, virial, pressure, scaling);
+    if (!stalled) work = findScaling(&settings, step, state, box, virial, pressure, scaling);
     multiplyLower(box, scaling, scaled);
     if (!isPlausible(scaling) || min(scaled[kXx], min(scaled[kYy], scaled[kZz])) < settings.leastEdge) {
       reportFailure(status, step, -1);
@@ -211,9 +222,11 @@ ITEM_KERNEL(couple, const CouplingSettings settings, const CouplingTask task, GL
     }
     // GROMACS's conserved energy holds the work of a scaling already in the step that it follows.
     record[kRecordExchanged] = bathEnergy(&settings, baths, state) + (rescales ? 0 : work);
+    const int kept = chainStart(&settings, settings.temperatureGroups);
+    for (int k = 0; k < kept; ++k) record[kRecordGroups + k] = state[kStateGroups + k];
+    for (int k = 0; k < settings.groupPairSums; ++k) record[kRecordGroups + kept + k] = totals[kSumGroupPairs + k];
     for (int g = 0; g < settings.temperatureGroups; ++g) {
       GLOBAL double* group = record + kRecordGroups + g * kGroupLength;
-      UNROLL for (int k = 0; k < kGroupLength; ++k) group[k] = state[kStateGroups + g * kGroupLength + k];
       if (!task.scaled) group[kGroupFactor] = 1;
       group[kGroupKinetic] = earlierShare * group[kGroupKinetic] + (1 - earlierShare) * totals[kSumGroups + g];
       // A full step's kinetic energy is that before its rescaling.
@@ -230,7 +243,9 @@ ITEM_KERNEL(couple, const CouplingSettings settings, const CouplingTask task, GL
     GLOBAL double* group = state + kStateGroups + g * kGroupLength;
     if (task.summed) group[kGroupKinetic] = totals[kSumGroups + g];
     group[kGroupTemperature] = referenceTemperature(baths[g], schedules, nextTime);
-    if (task.thermostat) work += coupleGroup(&settings, baths[g], randomStream(settings.seed, step, g), group);
+    if (!task.thermostat) continue;
+    work += coupleGroup(&settings, baths[g], randomStream(settings.seed, step, g), group,
+                        state + kStateGroups + chainStart(&settings, g));
   }
   state[kStateExchanged] += work;
 
@@ -241,14 +256,49 @@ ITEM_KERNEL(couple, const CouplingSettings settings, const CouplingTask task, GL
         vec4((float)(scale * momentum[0]), (float)(scale * momentum[1]), (float)(scale * momentum[2]), 0);
   }
 
-  if (task.pushPiston) {
+  if (task.pushPiston && !stalled) {
     double velocity[6];
     copySix(state + kStateBox, box);
     copySix(state + kStateBoxVelocity, velocity);
     acceleratePiston(&settings.barostat, box, pressure, velocity);
     UNROLL for (int k = 0; k < 6; ++k) state[kStateBoxVelocity + k] = velocity[k];
+    // With velocity Verlet, GROMACS reports the velocity after this push.
+    const int reported = (*recordCount - 1) * settings.recordLength + kRecordBoxVelocity;
+    for (int k = 0; k < 6 && task.record && task.fullStep; ++k) records[reported + k] = velocity[k];
   }
   steer(&settings, baths, state, bathFactors, boxFriction);
+}
+
+/// Per scalar sum: clears those that come from the velocities, so that they can be summed again.
+ITEM_KERNEL(forgetMotion, GLOBAL int64* RESTRICT sums) {
+  BEGIN_ITEM;
+  if (item < kSumKinetic || (item >= kSumListed && item < kSumGroups) || item >= kSumGroupPairs) return;
+  for (int stripe = 0; stripe < kSumStripes; ++stripe) sums[stripedIndex(stripe, kSumStripes, item, kSumCapacity)] = 0;
+}
+
+STRUCT(FrozenAtom) { int atom, axes; };
+
+/// Per frozen atom: takes back what the last scaling of the box did to it along its frozen axes.
+ITEM_KERNEL(holdFrozenAtoms, GLOBAL const double* RESTRICT state, GLOBAL const Cell* RESTRICT cell,
+            GLOBAL const FrozenAtom* RESTRICT atoms, GLOBAL const int* RESTRICT slotOf,
+            GLOBAL int4* RESTRICT positions) {
+  BEGIN_ITEM;
+  float m[6];
+  UNROLL for (int k = 0; k < 6; ++k) {
+    m[k] = (float)((state[kStateEarlierBox + k] - state[kStateBox + k]) / (1 << kFractionBits));
+  }
+  const Triangle back = {m[kXx], m[kYx], m[kYy], m[kZx], m[kZy], m[kZz]};
+  const int slot = slotOf[atoms[item].atom];
+  const int4 x = positions[slot];
+  positions[slot] = displaced(x, withoutFrozen(lengthOf(x.x, x.y, x.z, back), ~atoms[item].axes), cell->toFraction);
+}
+
+/// Per slot: keeps the atom in place when c loses `zy` times b and `zx` times a, and then b loses `yx` times a.
+ITEM_KERNEL(changeLattice, int zy, int zx, int yx, GLOBAL int4* RESTRICT positions) {
+  BEGIN_ITEM;
+  const int4 p = positions[item];
+  const uint y = (uint)p.y + (uint)zy * (uint)p.z;
+  positions[item] = ints4((int)((uint)p.x + (uint)zx * (uint)p.z + (uint)yx * y), (int)y, p.z, p.w);
 }
 
 END_KERNELS

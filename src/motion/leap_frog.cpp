@@ -27,6 +27,7 @@ MotionWork LeapFrog::workAt(std::int64_t step, bool record, bool recordNext) con
   MotionWork work;
   work.scaleVelocities = isDue(isVerlet_ ? step : step - 1, thermostat);
   work.atFullStep = isVerlet_ && step == parameters_.firstStep && !parameters_.constraints.continuation;
+  work.finishChain = parameters_.chainLinks() > 0 && step != parameters_.firstStep && isDue(step - 1, thermostat);
   work.record = record;
   work.thermostat = isDue(step, thermostat);
   work.barostat = isDue(hasPiston_ ? step - 1 : step, barostat);
@@ -34,7 +35,8 @@ MotionWork LeapFrog::workAt(std::int64_t step, bool record, bool recordNext) con
   work.removeMotion =
       parameters_.motionRemoval.mode != MotionRemovalMode::kNone && isDue(step, parameters_.motionRemoval.interval);
   work.measure = record || isDue(step, barostat);
-  work.sumKinetic = work.measure || work.thermostat || work.removeMotion || recordNext || isDue(step + 1, barostat);
+  work.sumKinetic = work.measure || work.thermostat || work.finishChain || work.removeMotion || recordNext ||
+                    isDue(step + 1, barostat);
   return work;
 }
 
@@ -81,7 +83,18 @@ void LeapFrog::takeForces(const MotionWork& work, int stepOffset) {
     task.kick = static_cast<float>(parameters_.timeStep / 2);
     task.drift = 1;
     task.constrain = task.project = 1;
+    task.boxFriction = hasPiston_ && work.barostat;
+    update_.accelerate(task.kick);
   }
+  update_.enqueue(task);
+  if (!work.finishChain) return;
+
+  // The chain answers to the new velocities. They are scaled at once, and summed again.
+  coupling_.enqueue({stepOffset, 1, 1, 0, 0, 1, 0, 0, 0}, true);
+  coupling_.forgetMotion();
+  task.kick = task.drift = 0;
+  task.constrain = task.project = task.boxFriction = 0;
+  task.thermostat = 1;
   update_.enqueue(task);
 }
 
@@ -100,17 +113,18 @@ void LeapFrog::enqueue(const MotionWork& work, int stepOffset, StageTimers& time
   task.virialScale = work.measure ? -0.5F / (task.kick * task.drift) : 0;
   task.constrain = task.move = 1;
   task.thermostat = work.scaleVelocities;
-  task.boxFriction = hasPiston_ && work.barostat;
+  task.boxFriction = hasPiston_ && work.barostat && !isVerlet_;
   task.langevin = isLangevin_;
   task.sumKinetic = work.sumKinetic && !isVerlet_;
   task.sumMomentum = work.removeMotion;
   task.stepOffset = stepOffset;
+  update_.accelerate(task.kick);
   timers.time("Update, constraints", kMain, [&] { update_.enqueue(task); });
   // Langevin noise follows an annealing schedule at every step.
   if (work.sumKinetic || work.barostat || (isLangevin_ && parameters_.anneals())) {
     timers.time("Sums, coupling", kMain, [&] { finish(coupling); });
   }
-  sites().place();
+  work.barostat&& coupling_.holdsFrozenAtoms() ? sites().placeAll() : sites().place();
 }
 
 void LeapFrog::finish(const kernels::CouplingTask& task, bool keepSums) {

@@ -15,7 +15,8 @@ struct MotionWork {
   bool barostat = false;    ///< The box is scaled after the update.
   bool pushPiston = false;  ///< The pressure sets the box's velocity for the next step.
   bool removeMotion = false;
-  bool atFullStep = false;  ///< The velocities are already those of this step, as when velocity Verlet starts afresh.
+  bool finishChain = false;  ///< The second half of a Nose-Hoover chain's period, after the first half of the kick.
+  bool atFullStep = false;   ///< The velocities are already those of this step, as when velocity Verlet starts afresh.
 };
 
 /// Leap-frog integration with constraints, deterministic or with Langevin friction and noise.

@@ -1,6 +1,8 @@
 // The update of atoms whose constraints form more than a unit. A work-group takes a patch: several small networks,
 // or a part of a large one with a halo around it. It corrects one constraint after another until all hold (SHAKE),
 // and those of one colour, which share no atom, at the same time. The result does not depend on the group's size.
+//
+// A network that cannot be cut is one patch, in global memory. Device code for those has WHOLE_NETWORKS defined.
 #pragma once
 
 #include "motion/atom_update.h"
@@ -15,6 +17,7 @@ STRUCT(Patch) {
   int firstMember, owned, members;
   int firstLink, links;
   int firstColour, colours;  ///< Into an array that gives, for each colour, where its links end.
+  int scratch;               ///< Where its PatchMemory starts in global memory, or -1.
 };
 
 /// The parents of a carried site are consecutive members.
@@ -25,8 +28,11 @@ WIDE_STRUCT(Member) {
   int parents;   ///< Their number, in the first of them.
 };
 
+/// Members. The patch that owns the first one reports on their link.
+STRUCT(Ends) { int first, second; };
+
 STRUCT(Link) {
-  ushort first, second;  ///< Members. The patch that owns the first one reports on the link.
+  Ends ends;
   float squaredLength;
 };
 
@@ -35,15 +41,37 @@ STRUCT(MemberState) {
   float4 velocity;
 };
 
-/// A group's local memory.
+#ifdef WHOLE_NETWORKS
+#define PATCH_SPACE GLOBAL
+DEVICE void patchBarrier() { globalBarrier(); }
+#else
+#define PATCH_SPACE LOCAL
+DEVICE void patchBarrier() { groupBarrier(); }
+#endif
+
+/// What a group's threads share.
 STRUCT(PatchMemory) {
-  MemberState states[kPatchMembers];
-  float4 moves[kPatchMembers];  ///< w is the inverse mass.
-  float4 bonds[kPatchLinks];    ///< Before the step. w is what their squares lack.
-  float multipliers[kPatchLinks];
-  uint ends[kPatchLinks];
-  int lastUnsettled[2];  ///< The last even and the last odd sweep in which a constraint did not hold.
+  PATCH_SPACE MemberState* states;
+  PATCH_SPACE float4* moves;  ///< w is the inverse mass.
+  PATCH_SPACE float4* bonds;  ///< Before the step. w is what their squares lack.
+  PATCH_SPACE Ends* ends;
+  PATCH_SPACE float* multipliers;
+  PATCH_SPACE int* lastUnsettled;  ///< The last even and the last odd sweep in which a constraint did not hold.
 };
+
+/// Its size, in elements of float4.
+#define PATCH_LENGTH(members, links) (3 * (members) + (links) + (3 * (links) + 5) / 4)
+
+DEVICE PatchMemory patchMemoryAt(PATCH_SPACE float4* start, int members, int links) {
+  PatchMemory memory;
+  memory.states = (PATCH_SPACE MemberState*)start;
+  memory.moves = start + 2 * members;
+  memory.bonds = memory.moves + members;
+  memory.ends = (PATCH_SPACE Ends*)(memory.bonds + links);
+  memory.multipliers = (PATCH_SPACE float*)(memory.ends + links);
+  memory.lastUnsettled = (PATCH_SPACE int*)(memory.multipliers + links);
+  return memory;
+}
 
 /// Per member.
 ITEM_KERNEL(findMemberSlots, GLOBAL const Member* RESTRICT atoms, GLOBAL const int* RESTRICT slotOf,
@@ -79,15 +107,15 @@ ITEM_KERNEL(stageMembers, UPDATE_PARAMETERS, GLOBAL const Member* RESTRICT membe
 }
 
 /// Makes one constraint hold to first order. Returns whether it nearly did already.
-DEVICE bool relaxLink(LOCAL PatchMemory* memory, int link, bool project) {
-  const uint ends = memory->ends[link];
-  const float4 bond = memory->bonds[link], first = memory->moves[ends & 0xFFFF], second = memory->moves[ends >> 16];
+DEVICE bool relaxLink(const PatchMemory* memory, int link, bool project) {
+  const Ends ends = memory->ends[link];
+  const float4 bond = memory->bonds[link], first = memory->moves[ends.first], second = memory->moves[ends.second];
   const float3 r = xyz(bond), change = xyz(first) - xyz(second);
   const float along = inner(r, change), square = inner(r, r);
   const float error = project ? -along : mulAdd(0.5F, bond.w - inner(change, change), -along);
   const float step = error * reciprocal((first.w + second.w) * (project ? square : square + along));
-  memory->moves[ends & 0xFFFF] = withW(scaleAdd(step * first.w, r, xyz(first)), first.w);
-  memory->moves[ends >> 16] = withW(scaleAdd(-step * second.w, r, xyz(second)), second.w);
+  memory->moves[ends.first] = withW(scaleAdd(step * first.w, r, xyz(first)), first.w);
+  memory->moves[ends.second] = withW(scaleAdd(-step * second.w, r, xyz(second)), second.w);
   memory->multipliers[link] += step;
   if (!project) return fabs(error) <= 1e-6F * square;
   return fabs(error) <=
@@ -95,9 +123,9 @@ DEVICE bool relaxLink(LOCAL PatchMemory* memory, int link, bool project) {
 }
 
 /// Constrains the moves. Sweeps are numbered on from `*sweep`.
-DEVICE bool relaxPatch(const UpdateJob* job, Patch patch, GLOBAL const int* colourEnds, LOCAL PatchMemory* memory,
+DEVICE bool relaxPatch(const UpdateJob* job, Patch patch, GLOBAL const int* colourEnds, const PatchMemory* memory,
                        int thread, int threads, int* sweep) {
-  groupBarrier();
+  patchBarrier();
   const int last = *sweep + kMostSweeps;
   bool settled = !job->task.constrain;
   while (!settled && *sweep < last) {
@@ -108,7 +136,7 @@ DEVICE bool relaxPatch(const UpdateJob* job, Patch patch, GLOBAL const int* colo
         if (!relaxLink(memory, link, projects(job))) memory->lastUnsettled[*sweep & 1] = *sweep;
       }
       begin = end;
-      groupBarrier();
+      patchBarrier();
     }
     settled = memory->lastUnsettled[*sweep & 1] != *sweep;
   }
@@ -119,25 +147,29 @@ DEVICE float4 driftOf(const UpdateJob* job, float4 velocity) {
   return withW(job->task.drift * xyz(velocity), velocity.w);
 }
 
+DEVICE float4 solvedMove(const UpdateJob* job, int slot, float4 move) {
+  return withW(allowedShift(job, slot, xyz(move)), move.w);
+}
+
 DEVICE float4 velocityOf(const UpdateJob* job, float4 velocity, float4 move) {
   return job->task.drift == 0 ? velocity : withW((1 / job->task.drift) * xyz(move), move.w);
 }
 
-DEVICE void sumLinks(const UpdateJob* job, Patch patch, GLOBAL const Link* links, LOCAL PatchMemory* memory, int thread,
+DEVICE void sumLinks(const UpdateJob* job, Patch patch, GLOBAL const Link* links, const PatchMemory* memory, int thread,
                      int threads) {
   for (int k = thread; k < patch.links; k += threads) {
     const Link link = links[k];
-    if (link.first >= patch.owned) continue;
+    if (link.ends.first >= patch.owned) continue;
     const float3 bond = xyz(memory->bonds[k]);
     const Triangle zero = {0, 0, 0, 0, 0, 0};
-    addTensorSum(job->sums, k, kSumVirial,
-                 addProduct(zero, job->task.virialScale * memory->multipliers[k], bond, bond));
-    const float3 change = xyz(memory->moves[link.first]) - xyz(memory->moves[link.second]);
+    const float scale = armFactor(bond, link.squaredLength) * job->task.virialScale;
+    addTensorSum(job->sums, k, kSumVirial, addProduct(zero, scale * memory->multipliers[k], bond, bond));
+    const float3 change = xyz(memory->moves[link.ends.first]) - xyz(memory->moves[link.ends.second]);
     addConstraintError(job, k, projects(job) ? bond : bond + change, link.squaredLength);
   }
 }
 
-DEVICE void finishCarriedSite(const UpdateJob* job, GLOBAL const Member* parents, LOCAL const MemberState* states,
+DEVICE void finishCarriedSite(const UpdateJob* job, GLOBAL const Member* parents, PATCH_SPACE const MemberState* states,
                               Cell box) {
   const int slot = parents->site;
   releaseForce(job, slot);
@@ -152,29 +184,30 @@ DEVICE void finishCarriedSite(const UpdateJob* job, GLOBAL const Member* parents
 /// All arrays but `staged` start at the patch's own entries.
 DEVICE void updatePatch(const UpdateJob* job, Cell box, Patch patch, GLOBAL const Member* members,
                         GLOBAL const MemberState* staged, bool isStaged, GLOBAL const Link* links,
-                        GLOBAL const int* colourEnds, LOCAL PatchMemory* memory, int thread, int threads) {
+                        GLOBAL const int* colourEnds, const PatchMemory* memory, int thread, int threads) {
   if (thread == 0) memory->lastUnsettled[0] = memory->lastUnsettled[1] = 0;
   for (int k = thread; k < patch.members; k += threads) {
     const MemberState state = isStaged ? staged[patch.firstMember + k] : kickedMember(job, members[k]);
     memory->states[k] = state;
     memory->moves[k] = driftOf(job, state.velocity);
   }
-  groupBarrier();
+  patchBarrier();
   for (int k = thread; k < patch.links; k += threads) {
     const Link link = links[k];
     const float3 r =
-        separation(memory->states[link.first].position, memory->states[link.second].position, box.toLength);
+        separation(memory->states[link.ends.first].position, memory->states[link.ends.second].position, box.toLength);
     memory->bonds[k] = withW(r, link.squaredLength - inner(r, r));
     memory->multipliers[k] = 0;
-    memory->ends[k] = link.first | (uint)link.second << 16;
+    memory->ends[k] = link.ends;
   }
   int sweep = 0;
   bool sound = relaxPatch(job, patch, colourEnds, memory, thread, threads, &sweep);
   if (job->task.virialScale != 0) sumLinks(job, patch, links, memory, thread, threads);
   if (addsNoise(job)) {
-    groupBarrier();
+    patchBarrier();
     for (int k = thread; k < patch.members; k += threads) {
-      const float4 before = velocityOf(job, memory->states[k].velocity, memory->moves[k]);
+      const float4 before =
+          velocityOf(job, memory->states[k].velocity, solvedMove(job, members[k].index, memory->moves[k]));
       memory->states[k].velocity = before;
       memory->moves[k] = driftOf(job, meanOverImpulse(job, members[k].index, before));
     }
@@ -183,7 +216,8 @@ DEVICE void updatePatch(const UpdateJob* job, Cell box, Patch patch, GLOBAL cons
 
   for (int k = thread; k < patch.owned; k += threads) {
     const MemberState state = memory->states[k];
-    const float4 move = memory->moves[k], mean = velocityOf(job, state.velocity, move);
+    const float4 move = solvedMove(job, members[k].index, memory->moves[k]);
+    const float4 mean = velocityOf(job, state.velocity, move);
     const int4 position = displaced(state.position, xyz(move), box.toFraction);
     memory->states[k].position = position;
     Triangle kinetic = {0, 0, 0, 0, 0, 0};
@@ -193,7 +227,7 @@ DEVICE void updatePatch(const UpdateJob* job, Cell box, Patch patch, GLOBAL cons
     if (!plausible || (!sound && k == 0)) reportAtom(job, members[k].index);
   }
   if (!has(job, kCarriedSites)) return;
-  groupBarrier();
+  patchBarrier();
   for (int k = thread; k < patch.owned; k += threads) {
     if (members[k].parents > 0) finishCarriedSite(job, members + k, memory->states + k, box);
   }
@@ -205,18 +239,26 @@ DEVICE
 #endif
 GROUP_KERNEL(updateNetworks, UPDATE_PARAMETERS, int isStaged, GLOBAL const Patch* RESTRICT patches,
              GLOBAL const Member* RESTRICT members, GLOBAL const MemberState* RESTRICT staged,
-             GLOBAL const Link* RESTRICT links, GLOBAL const int* RESTRICT colourEnds) {
+             GLOBAL const Link* RESTRICT links, GLOBAL const int* RESTRICT colourEnds, GLOBAL float4* scratch) {
 #if DEVICE_CODE
   BEGIN_GROUP;
   const int threads = GROUP_SIZE;
 #else
-  PatchMemory localMemory[1];
+  float4 localMemory[PATCH_LENGTH(kPatchMembers, kPatchLinks)];
   const int thread = 0, threads = 1;
 #endif
   const UpdateJob job = UPDATE_ARGUMENTS;
   const Patch patch = patches[group];
+#if !DEVICE_CODE
+  const PatchMemory memory =
+      patchMemoryAt(patch.scratch < 0 ? localMemory : scratch + patch.scratch, patch.members, patch.links);
+#elif defined(WHOLE_NETWORKS)
+  const PatchMemory memory = patchMemoryAt(scratch + patch.scratch, patch.members, patch.links);
+#else
+  const PatchMemory memory = patchMemoryAt(localMemory, kPatchMembers, kPatchLinks);
+#endif
   updatePatch(&job, *cell, patch, members + patch.firstMember, staged, isStaged, links + patch.firstLink,
-              colourEnds + patch.firstColour, (LOCAL PatchMemory*)localMemory, thread, threads);
+              colourEnds + patch.firstColour, &memory, thread, threads);
 }
 
 END_KERNELS

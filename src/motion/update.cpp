@@ -9,6 +9,7 @@ namespace {
 
 constexpr Queue kMain = Queue::kMain;
 constexpr int kPatchThreads = 128;
+constexpr int kWholeNetworkThreads = 256;
 
 template <class T>
 int countOf(const Buffer<T>& buffer) {
@@ -27,6 +28,16 @@ int featuresOf(const RunParameters& parameters, const UpdatePlan& plan) {
   return parameters.integrator == Integrator::kLeapFrog ? features : features | kernels::kProjection;
 }
 
+std::vector<kernels::AcceleratedAtom> acceleratedAtomsOf(const System& system) {
+  std::vector<kernels::AcceleratedAtom> atoms;
+  if (system.parameters.accelerations.empty()) return atoms;
+  system.topology.forEachAtom([&](int index, const Atom& atom) {
+    const Vector& a = system.parameters.accelerations.at(system.topology.groups[GroupKind::kAcceleration].of(index));
+    if (atom.mass > 0 && a != Vector{}) atoms.push_back({kernels::vec4(a[0], a[1], a[2], 0), index});
+  });
+  return atoms;
+}
+
 }  // namespace
 
 Update::Update(Device& device, Atoms& atoms, const Coupling& coupling, const System& system)
@@ -42,7 +53,10 @@ Update::Update(Device& device, Atoms& atoms, const Coupling& coupling, const Sys
       units_(device, plan.units.size()),
       unitCount_(device, 1),
       siteWeights_(device, plan.siteWeights),
+      accelerated_(device, acceleratedAtomsOf(system)),
       patches_(device, plan.patches),
+      wholeNetworks_(device, plan.wholeNetworks),
+      scratch_(device, plan.scratchLength),
       atomMembers_(device, plan.members),
       members_(device, plan.members.size()),
       staged_(device, plan.hasHalos ? plan.members.size() : 0),
@@ -64,8 +78,14 @@ Update::Update(Device& device, Atoms& atoms, const Coupling& coupling, const Sys
   listUnits_.preferOrder();
   updateUnits_.define({{"UPDATE_FEATURES", features_}});
   stageMembers_.define({{"UPDATE_FEATURES", features_}});
-  updateNetworks_.configure({std::clamp(device.info().groupThreads, 64, kPatchThreads), sizeof(kernels::PatchMemory)},
-                            {{"UPDATE_FEATURES", features_}});
+  const auto threads = [&](int most) { return std::clamp(device.info().groupThreads, 64, most); };
+  updateNetworks_.configure(
+      {threads(kPatchThreads), sizeof(kernels::float4) * PATCH_LENGTH(kernels::kPatchMembers, kernels::kPatchLinks)},
+      {{"UPDATE_FEATURES", features_}});
+  if (countOf(wholeNetworks_) > 0) {
+    updateWhole_.configure({threads(kWholeNetworkThreads), sizeof(kernels::float4)},
+                           {{"UPDATE_FEATURES", features_}, {"WHOLE_NETWORKS", 1}});
+  }
 }
 
 void Update::followSort() {
@@ -87,15 +107,21 @@ void Update::enqueue(kernels::UpdateTask task) {
     kernel(queue, count, task, s.cell, coupling_.clock(), s.atomOf, memberships_, coupling_.bathFactors(),
            coupling_.boxFriction(), s.positions, s.velocities, s.forces, s.sums, s.status, more...);
   };
-  const bool hasNetworks = countOf(patches_) > 0;
+  const bool hasNetworks = countOf(members_) > 0;
   if (hasNetworks) {
     device_.order(Queue::kBonded, kMain);
     launch(stageMembers_, Queue::kBonded, countOf(staged_), members_, staged_);
     launch(updateNetworks_, Queue::kBonded, countOf(patches_), countOf(staged_) > 0, patches_, members_, staged_,
-           links_, colourEnds_);
+           links_, colourEnds_, scratch_);
+    launch(updateWhole_, Queue::kBonded, countOf(wholeNetworks_), false, wholeNetworks_, members_, staged_, links_,
+           colourEnds_, scratch_);
   }
   launch(updateUnits_, kMain, countOf(units_), units_, siteWeights_);
   if (hasNetworks) device_.order(kMain, Queue::kBonded);
+}
+
+void Update::accelerate(float time) {
+  accelerateAtoms_(kMain, countOf(accelerated_), time, accelerated_, atoms_.slots().slotOf, atoms_.slots().velocities);
 }
 
 void Update::correctVelocities() {

@@ -18,6 +18,8 @@ class Update {
   void followSort();
   /// Takes care of the task's fields that describe the system. Sites that are not carried are left alone.
   void enqueue(kernels::UpdateTask task);
+  /// Lets the constant accelerations act for a time.
+  void accelerate(float time);
   /// Applies the coupling's corrections for centre-of-mass motion and box scaling.
   void correctVelocities();
   /// Stops each centre-of-mass group from turning about its centre.
@@ -38,13 +40,16 @@ class Update {
   Buffer<kernels::Unit> atomUnits_, units_;
   Buffer<int> unitLedBy_, unitCount_;
   Buffer<kernels::float2> siteWeights_;
+  Buffer<kernels::AcceleratedAtom> accelerated_;
   static constexpr const char* kUnits = "motion/update.kernel.h";
   BRISK_KERNEL(kUnits, listUnits);
   BRISK_KERNEL(kUnits, resetCount);
   BRISK_BLOCK_KERNEL(kUnits, updateUnits);
   BRISK_KERNEL(kUnits, correctVelocities);
+  BRISK_KERNEL(kUnits, accelerateAtoms);
 
-  Buffer<kernels::Patch> patches_;
+  Buffer<kernels::Patch> patches_, wholeNetworks_;
+  Buffer<kernels::float4> scratch_;
   Buffer<kernels::Member> atomMembers_, members_;
   Buffer<kernels::MemberState> staged_;
   Buffer<kernels::Link> links_;
@@ -53,6 +58,7 @@ class Update {
   BRISK_KERNEL(kNetworks, findMemberSlots);
   BRISK_KERNEL(kNetworks, stageMembers);
   BRISK_KERNEL(kNetworks, updateNetworks);
+  decltype(updateNetworks_) updateWhole_ = updateNetworks_.twin();
 
   Buffer<kernels::int64> moments_;
   Buffer<kernels::Rotation> rotations_;

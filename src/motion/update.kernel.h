@@ -78,12 +78,16 @@ DEVICE bool constrainUnit(const UpdateJob* job, const Unit* unit, Triangle toLen
   float3 multipliers = vec3(0, 0, 0), pulls[3] = {s.bonds[0], s.bonds[1], s.bonds[2]};
   const bool converged = solveConstraints(&s, project, &multipliers);
   shiftsOf(unit->triangle, velocities, multipliers, pulls, shifts);
+  const int slots[4] = {unit->members.x, unit->members.y, unit->members.z, unit->members.w};
+  UNROLL for (int k = 0; k < 4; ++k) shifts[k] = allowedShift(job, slots[k] < 0 ? slots[0] : slots[k], shifts[k]);
 
   if (measure) {
-    const float scale = job->task.virialScale;
     Triangle virial = {0, 0, 0, 0, 0, 0};
-    virial = addProduct(addProduct(virial, scale, s.bonds[0], pulls[0]), scale, s.bonds[1], pulls[1]);
-    addTensorSum(job->sums, item, kSumVirial, addProduct(virial, scale, s.bonds[2], pulls[2]));
+    UNROLL for (int k = 0; k < 3; ++k) {
+      const float arm = unit->water ? 1 : armFactor(s.bonds[k], s.squaredLengths[k]);
+      virial = addProduct(virial, arm * job->task.virialScale, s.bonds[k], pulls[k]);
+    }
+    addTensorSum(job->sums, item, kSumVirial, virial);
     UNROLL for (int k = 0; k < 3; ++k) {
       if (unit->water || s.squaredLengths[k] == 0) continue;
       addConstraintError(job, item, project ? s.bonds[k] : s.current[k], s.squaredLengths[k]);
@@ -178,6 +182,19 @@ ITEM_KERNEL(correctVelocities, int centreOfMassGroups, GLOBAL const int* RESTRIC
     v = v - withoutFrozen(xyz(corrections[1 + groups.centreOfMass]), groups.frozen);
   const float4 scale = corrections[0];
   velocities[item] = vec4(scale.x * v.x, scale.y * v.y, scale.z * v.z, velocities[item].w);
+}
+
+WIDE_STRUCT(AcceleratedAtom) {
+  float4 acceleration;
+  int atom;
+};
+
+/// Per accelerated atom.
+ITEM_KERNEL(accelerateAtoms, float time, GLOBAL const AcceleratedAtom* RESTRICT atoms,
+            GLOBAL const int* RESTRICT slotOf, GLOBAL float4* RESTRICT velocities) {
+  BEGIN_ITEM;
+  GLOBAL float4* velocity = velocities + slotOf[atoms[item].atom];
+  *velocity = withW(scaleAdd(time, xyz(atoms[item].acceleration), xyz(*velocity)), velocity->w);
 }
 
 END_KERNELS

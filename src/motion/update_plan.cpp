@@ -5,7 +5,6 @@
 #include <map>
 #include <optional>
 
-#include "model/error.hpp"
 #include "motion/constraint_graph.hpp"
 
 namespace brisk {
@@ -20,6 +19,23 @@ constexpr int kOwnedMembers = 128;
 constexpr int kHaloDepth = 10;
 /// With more constraints per atom a network is nearly rigid, and that decay is lost.
 constexpr double kDensestCut = 1.5;
+
+/// A patch before its links are coloured.
+struct Draft {
+  std::vector<kernels::Member> members;
+  int owned = 0;
+  std::vector<kernels::Link> links;
+};
+
+bool fitsLocalMemory(std::size_t members, std::size_t links) {
+  return members <= kernels::kPatchMembers && links <= kernels::kPatchLinks;
+}
+
+std::vector<kernels::Member> withoutSites(std::span<const int> atoms) {
+  std::vector<kernels::Member> members;
+  for (const int atom : atoms) members.push_back({atom, -1, 0, 0});
+  return members;
+}
 
 class Planner {
  public:
@@ -104,7 +120,10 @@ class Planner {
 
   void addNetwork(AtomList atoms, int constraints) {
     const int size = static_cast<int>(atoms.size());
-    if (size > kernels::kPatchMembers || constraints > kernels::kPatchLinks) return cut(atoms, constraints);
+    if (!fitsLocalMemory(atoms.size(), constraints)) {
+      if (constraints > kDensestCut * size || !cut(atoms)) addWhole(atoms);
+      return;
+    }
     if (std::ssize(pending_) + size > kOwnedMembers || pendingLinks_ + constraints > kernels::kPatchLinks) flush();
     pendingLinks_ += constraints;
     while (const auto index = siteWithin(atoms)) {
@@ -120,30 +139,35 @@ class Planner {
   }
 
   void flush() {
-    if (!pending_.empty()) addPatch(pending_, 0);
+    if (!pending_.empty()) plan_.patches.push_back(store(draft(pending_, 0)));
     pending_.clear();
     pendingLinks_ = 0;
   }
 
-  /// The atoms are in breadth-first order, so a run of them is compact.
-  void cut(std::span<const int> atoms, int constraints) {
-    plan_.hasHalos = true;
-    const bool dense = constraints > kDensestCut * static_cast<double>(atoms.size());
+  /// The atoms are in breadth-first order, so a run of them is compact. Does nothing, and says so, if the halo of a
+  /// single atom is too large.
+  bool cut(std::span<const int> atoms) {
+    std::vector<Draft> parts;
     for (std::size_t size = kOwnedMembers; !atoms.empty();) {
-      if (dense || size == 0) {
-        throw Error("Brisk cannot run this input. The constraints around atom {} form too large and dense a network.",
-                    atoms[0] + 1);
-      }
-      std::vector<kernels::Member> part;
-      for (const int atom : atoms.first(std::min(size, atoms.size()))) part.push_back({atom, -1, 0, 0});
-      const bool fits = addPatch(part, kHaloDepth);
-      if (fits) atoms = atoms.subspan(part.size());
+      if (size == 0) return false;
+      Draft part = draft(withoutSites(atoms.first(std::min(size, atoms.size()))), kHaloDepth);
+      const bool fits = fitsLocalMemory(part.members.size(), part.links.size());
+      if (fits) atoms = atoms.subspan(parts.emplace_back(std::move(part)).owned);
       size = fits ? kOwnedMembers : size / 2;
     }
+    for (Draft& part : parts) plan_.patches.push_back(store(std::move(part)));
+    plan_.hasHalos = true;
+    return true;
   }
 
-  /// Does nothing, and says so, if the patch would be too large.
-  bool addPatch(std::vector<kernels::Member> members, int haloDepth) {
+  void addWhole(std::span<const int> atoms) {
+    kernels::Patch& patch = plan_.wholeNetworks.emplace_back(store(draft(withoutSites(atoms), 0)));
+    patch.scratch = plan_.scratchLength;
+    plan_.scratchLength += PATCH_LENGTH(patch.members, patch.links);
+  }
+
+  /// A halo stops growing once it is too large for local memory.
+  Draft draft(std::vector<kernels::Member> members, int haloDepth) {
     const int owned = static_cast<int>(members.size());
     for (int k = 0; k < owned; ++k) memberOf_[members[k].index] = k;
     for (int depth = 0, k = 0; depth < haloDepth && members.size() <= kernels::kPatchMembers; ++depth) {
@@ -159,31 +183,32 @@ class Planner {
     for (int k = 0; k < std::ssize(members); ++k) {
       for (const Edge& edge : graph_.of(members[k].index)) {
         if (edge.other < members[k].index || memberOf_[edge.other] < 0) continue;
-        links.push_back(
-            {static_cast<kernels::ushort>(k), static_cast<kernels::ushort>(memberOf_[edge.other]), edge.squaredLength});
+        links.push_back({{k, memberOf_[edge.other]}, edge.squaredLength});
       }
     }
     for (const kernels::Member& member : members) memberOf_[member.index] = -1;
-    if (members.size() > kernels::kPatchMembers || links.size() > kernels::kPatchLinks) return false;
+    return {std::move(members), owned, std::move(links)};
+  }
 
+  kernels::Patch store(Draft part) {
+    auto& [members, owned, links] = part;
     const auto count = [](const auto& list) { return static_cast<int>(list.size()); };
-    kernels::Patch patch{count(plan_.members),    owned, count(members), count(plan_.links), count(links),
-                         count(plan_.colourEnds), 0};
+    kernels::Patch patch{
+        count(plan_.members), owned, count(members), count(plan_.links), count(links), count(plan_.colourEnds), 0, -1};
     plan_.members.insert(plan_.members.end(), members.begin(), members.end());
     // Each colour takes, in order, the links that share no atom with one that it has.
     for (; !links.empty(); ++patch.colours) {
       std::vector<bool> used(members.size());
       std::vector<kernels::Link> left;
       for (const kernels::Link& link : links) {
-        const bool free = !used[link.first] && !used[link.second];
-        if (free) used[link.first] = used[link.second] = true;
+        const bool free = !used[link.ends.first] && !used[link.ends.second];
+        if (free) used[link.ends.first] = used[link.ends.second] = true;
         (free ? plan_.links : left).push_back(link);
       }
       links = std::move(left);
       plan_.colourEnds.push_back(count(plan_.links) - patch.firstLink);
     }
-    plan_.patches.push_back(patch);
-    return true;
+    return patch;
   }
 
   ConstraintGraph graph_;

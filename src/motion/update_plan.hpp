@@ -9,7 +9,7 @@
 namespace brisk {
 
 /// Divides the atoms into the units of motion/update.kernel.h and the patches of motion/networks.kernel.h, and says
-/// which virtual sites those carry. Throws an Error if a network is too large and too dense to be cut into patches.
+/// which virtual sites those carry.
 struct UpdatePlan {
   explicit UpdatePlan(const System& system);
 
@@ -17,6 +17,8 @@ struct UpdatePlan {
   std::vector<kernels::float2> siteWeights;
 
   std::vector<kernels::Patch> patches;
+  std::vector<kernels::Patch> wholeNetworks;  ///< Those too large for local memory and too dense to be cut.
+  int scratchLength = 0;                      ///< Of their global memory.
   std::vector<kernels::Member> members;
   std::vector<kernels::Link> links;
   std::vector<int> colourEnds;

@@ -98,6 +98,9 @@ DEVICE double inversePistonMass(const BarostatSettings* s, const double* box, in
 DEVICE void acceleratePiston(const BarostatSettings* s, const double* box, const double* pressure, double* velocity) {
   double e[6], m[6], push[6];
   UNROLL for (int k = 0; k < 6; ++k) e[k] = pressure[k] - s->reference[k];
+  if (s->geometry == kSurfaceTension) {
+    e[kXx] = e[kYy] = (pressure[kXx] + pressure[kYy]) / 2 - pressure[kZz] + s->reference[kXx] / box[kZz];
+  }
   invertLower(box, m);
   push[kXx] = m[kXx] * e[kXx] + m[kYx] * e[kYx] + m[kZx] * e[kZx];
   push[kYy] = m[kYy] * e[kYy] + m[kZy] * e[kZy];

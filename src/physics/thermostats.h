@@ -5,7 +5,7 @@
 
 BEGIN_KERNELS
 
-enum { kNoThermostat, kBerendsenThermostat, kRescalingThermostat, kNoseHooverThermostat };
+enum { kNoThermostat, kBerendsenThermostat, kRescalingThermostat, kNoseHooverThermostat, kChainThermostat };
 
 STRUCT(SchedulePoint) { double time, temperature; };
 
@@ -57,6 +57,42 @@ DEVICE double noseHooverEnergy(Bath bath, double temperature, double friction, d
   if (bath.inverseInertia == 0) return 0;
   return BRISK_BOLTZMANN * bath.degreesOfFreedom *
          (friction * friction / (2 * bath.inverseInertia) + integral * temperature);
+}
+
+/// A Nose-Hoover chain (Martyna, Klein and Tuckerman 1992) is an array with these two numbers for each link.
+enum { kLinkFriction, kLinkIntegral, kLinkLength };
+
+/// Advances the friction of one link. It is driven by the kinetic energy of the link before it, or of the atoms, and
+/// damped by the link after it. Every link has a mass of kT / frequency^2 for each degree of freedom that it acts on.
+DEVICE void pushLink(GLOBAL double* chain, int links, int link, double degreesOfFreedom, double frequency, double heat,
+                     double time) {
+  GLOBAL double* friction = chain + link * kLinkLength + kLinkFriction;
+  const double before = link == 0 ? 0 : friction[-kLinkLength], square = frequency * frequency;
+  const double drive = link == 0 ? square * (heat - 1) : (link == 1 ? degreesOfFreedom : 1) * before * before - square;
+  const double kept = link + 1 < links ? exp(-friction[kLinkLength] * time / 2) : 1;
+  *friction = (*friction * kept + drive * time) * kept;
+}
+
+/// Advances a chain by half the coupling period, and returns the factor on the velocities. The symmetric splitting is
+/// repeated with Yoshida's three weights, which makes it of fourth order.
+DEVICE double chainFactor(Bath bath, double period, double temperature, double energy, int links,
+                          GLOBAL double* chain) {
+  const int rounds = 3;
+  const double outerWeight = 1.3512071919596578, frequency = 2 * BRISK_PI * bath.rate / period;
+  const double heat = energy / thermalEnergy(bath, temperature);
+  double factor = 1;
+  for (int stage = 0; stage < 3 * rounds; ++stage) {
+    const double time = (stage % 3 == 1 ? 1 - 2 * outerWeight : outerWeight) * period / (2 * rounds);
+    for (int link = links - 1; link >= 0; --link) {
+      pushLink(chain, links, link, bath.degreesOfFreedom, frequency, heat * factor * factor, time / 2);
+    }
+    factor *= exp(-time * chain[kLinkFriction]);
+    for (int link = 0; link < links; ++link) {
+      chain[link * kLinkLength + kLinkIntegral] += time * chain[link * kLinkLength + kLinkFriction];
+      pushLink(chain, links, link, bath.degreesOfFreedom, frequency, heat * factor * factor, time / 2);
+    }
+  }
+  return factor;
 }
 
 END_KERNELS

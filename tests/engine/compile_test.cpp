@@ -159,6 +159,7 @@ TEST(Nvrtc, CompilesEveryKernelFileAndEachKindOfFlavour) {
   device.compileWith("DISPERSION_MESH", 1);
   device.compileWith("RARE_FORMULAS", -1);
   device.compileWith("UPDATE_FEATURES", -1);
+  device.compile({.file = "motion/networks.kernel.h", .constants = {{"UPDATE_FEATURES", -1}, {"WHOLE_NETWORKS", 1}}});
 
   for (const EmbeddedFile& file : embeddedFiles()) {
     if (!file.path.ends_with(".kernel.h") || device.files().contains(std::string(file.path))) continue;

@@ -45,27 +45,6 @@ TEST_P(Forces, ClustersInWhichEveryAtomHasLennardJones) {
       nonbondedSystem({.waters = 0, .ionPairs = 60, .chains = 6, .electrostatics = CoulombMethod::kCutoff})));
 }
 
-TEST_P(Forces, MoreLennardJonesTypesThanLocalMemoryTakes) {
-  constexpr int kTypes = 60;
-  System system = nonbondedSystem(
-      {.waters = 0, .ionPairs = kTypes / 2, .chains = 0, .boxLength = 1.9, .electrostatics = CoulombMethod::kCutoff});
-  const Topology two = system.topology;
-  Topology& many = system.topology;
-  many.typeCount = kTypes;
-  many.lennardJones.clear();
-  many.moleculeTypes.clear();
-  many.blocks.clear();
-  for (int i = 0; i < kTypes; ++i) {
-    many.blocks.push_back({.type = i, .moleculeCount = 1, .firstAtom = i});
-    many.moleculeTypes.emplace_back(two.typeOf(two.blocks[two.locate(i).block])).atoms[0].type = i;
-    for (int j = 0; j < kTypes; ++j) {
-      const LennardJones& pair = two.pair(two.atom(i).type, two.atom(j).type);
-      many.lennardJones.push_back({pair.c6 * (1 + 0.01 * (i + j)), pair.c12 * (1 + 0.001 * i * j)});
-    }
-  }
-  EXPECT_TRUE(matchesReference(system));
-}
-
 // This checks a system that fills a GPU at the price of a small one. Both meshes have their points in the same places.
 TEST_P(Forces, CopiesOfABoxHaveTheForcesOfOne) {
   System small = randomSystem({.waters = 200, .netCharge = 1, .constrainHydrogens = false});

@@ -96,6 +96,17 @@ TEST_P(Integrators, NetworksAndTheirSitesConserveEnergyAndMomentum) {
   }
 }
 
+// With its angles fixed too, the long chain cannot be cut into patches.
+TEST_P(Integrators, DenseNetworksAreSolvedWhole) {
+  System system = networks();
+  for (int i = 16; i < system.topology.atomCount; ++i) constrainAsItIs(system, i - 2, i);
+  system.parameters.stepCount = 20;
+  const Trajectory trajectory = run(system);
+  expectConstraintsHold(system, trajectory.last);
+  EXPECT_LT(conservationError(trajectory), 0.1);
+  EXPECT_LT(norm(momentumOf(system, trajectory.last) - momentumOf(system, system.state)), 0.02);
+}
+
 // 1040 degrees of freedom scatter by 4.4%, and the 160 steps hold 20 samples. The limit is four standard errors.
 TEST_P(Integrators, LangevinDynamicsFollowsItsScheduleWithConstraints) {
   System system = networks();
@@ -123,8 +134,9 @@ TEST_P(Integrators, ConservedEnergyAccountsForEachBath) {
   };
   for (const auto& [integrator, thermostat] : {std::pair{Integrator::kLeapFrog, Thermostat::kBerendsen},
                                                {Integrator::kLeapFrog, Thermostat::kNoseHoover},
+                                               {Integrator::kVelocityVerlet, Thermostat::kNoseHoover},
                                                {Integrator::kVelocityVerlet, Thermostat::kVelocityRescale}}) {
-    if (compilesSlowly() && thermostat != Thermostat::kNoseHoover) continue;
+    if (compilesSlowly() && (thermostat != Thermostat::kNoseHoover || integrator != Integrator::kLeapFrog)) continue;
     SCOPED_TRACE(name(thermostat));
     System system = plain;
     system.parameters.integrator = integrator;
@@ -146,10 +158,109 @@ TEST_P(Integrators, ConservedEnergyAccountsForEachBath) {
     // account is one step ahead, and each of these is about a hundredth of that work.
     coupling.barostat = Barostat::kParrinelloRahman;
     coupling.couplingTime = 0.5;
-    const Trajectory trajectory = run(system);
-    const double work = 2e4 / kBarPerEnergyDensity * (volume(system.state.box) - volume(trajectory.last.box));
-    EXPECT_LT(conservationError(trajectory), 0.02 * work);
+    for (const Integrator integrator : {Integrator::kLeapFrog, Integrator::kVelocityVerlet}) {
+      system.parameters.integrator = integrator;
+      const Trajectory trajectory = run(system);
+      const double work = 2e4 / kBarPerEnergyDensity * (volume(system.state.box) - volume(trajectory.last.box));
+      EXPECT_LT(conservationError(trajectory), 0.02 * work);
+      if (compilesSlowly()) break;
+    }
   }
+}
+
+// An ideal gas only has its velocities scaled, so its temperature follows the chain's equations of motion alone.
+TEST_P(Integrators, NoseHooverChainFollowsItsEquations) {
+  System system = idealGas(40);
+  RunParameters& parameters = system.parameters;
+  parameters.integrator = Integrator::kVelocityVerlet;
+  parameters.stepCount = 100;
+  addThermostat(system, 150, 0.3, 1);
+  parameters.temperatureCoupling.thermostat = Thermostat::kNoseHoover;
+  parameters.temperatureCoupling.chainLength = 3;
+  const Trajectory trajectory = run(system);
+
+  constexpr int kSteps = 1'000'000;
+  const double square = std::pow(2 * std::numbers::pi / 0.3, 2), time = 100 * parameters.timeStep / kSteps;
+  double heat = trajectory.energies.front().temperatures[0] / 150;
+  Vector friction{};
+  for (int step = 0; step < kSteps; ++step) {
+    const auto [a, b, c] = friction;
+    friction = friction + time * Vector{square * (heat - 1) - a * b, 120 * a * a - square - b * c, b * b - square};
+    heat -= 2 * time * a * heat;
+  }
+  EXPECT_NEAR(trajectory.energies.back().temperatures[0], 150 * heat, 0.05);  // From 300 K.
+}
+
+// With no force and no motion, the piston feels only the tension: P(lateral) - P(normal) + tension / height.
+TEST_P(Integrators, PistonAnswersToSurfaceTension) {
+  System system = idealGas(2);
+  system.state.box = {{{3, 0, 0}, {0, 3, 0}, {0, 0, 5}}};
+  system.state.velocities.clear();
+  addBarostat(system, 0, 1e-4, 1, 1);
+  PressureCoupling& coupling = system.parameters.pressureCoupling;
+  coupling.barostat = Barostat::kParrinelloRahman;
+  coupling.geometry = PressureGeometry::kSurfaceTension;
+  coupling.referencePressure[0][0] = coupling.referencePressure[1][1] = 500;
+  system.parameters.stepCount = 1;
+  const Matrix withTension = run(system).energies.back().boxVelocity;
+  coupling.geometry = PressureGeometry::kSemiIsotropic;
+  coupling.referencePressure[0][0] = coupling.referencePressure[1][1] = -100;
+  const Matrix withPressure = run(system).energies.back().boxVelocity;
+  EXPECT_GT(withTension[0][0], 0);
+  for (int d = 0; d < 3; ++d) EXPECT_LT(norm(withTension[d] - withPressure[d]), 1e-12);
+}
+
+// Atoms at rest follow the strain of a constant shear stress, which leans each vector by about a whole side.
+TEST_P(Integrators, ShearingBoxIsFoldedBack) {
+  System system = idealGas(20);
+  system.state.velocities.clear();
+  const int steps = device().info().isGpu ? 8000 : 1600;  // Eight snapshots.
+  system.parameters.stepCount = steps;
+  system.parameters.output.energyCalculation = 200;
+  addBarostat(system, 0, 0, 1, 20);
+  PressureCoupling& coupling = system.parameters.pressureCoupling;
+  coupling.barostat = Barostat::kBerendsen;
+  coupling.geometry = PressureGeometry::kAnisotropic;
+  const double strain = 0.9 * 20 / steps, stress = -1.5 * strain / (20 * system.parameters.timeStep);
+  coupling.compressibility = {{{}, {1, 0, 0}, {1, 1, 0}}};
+  coupling.referencePressure = {{{}, {stress, 0, 0}, {-stress, stress, 0}}};
+  const State last = run(system).last;
+
+  reference::Configuration expected(system);
+  const Matrix scaling{{{1, 0, 0}, {strain, 1, 0}, {-strain, strain, 1}}};
+  for (int step = 0; step < steps; step += 20) {
+    for (Vector& x : expected.positions) x = reference::combine(scaling, x);
+    for (Vector& edge : expected.box) edge = reference::combine(scaling, edge);
+  }
+  const reference::Lattice lattice(expected.box);
+  for (const Vector& edge : last.box) EXPECT_LT(norm(lattice.nearestImage(edge)), 1e-9);
+  EXPECT_LT(std::abs(last.box[1][0]), 0.501 * last.box[0][0]);
+  EXPECT_LT(std::abs(last.box[2][1]), 0.501 * last.box[1][1]);
+  for (int i = 0; i < 20; ++i) {
+    EXPECT_LT(norm(lattice.nearestImage(toDouble(last.positions[i]) - expected.positions[i])), 1e-6);
+  }
+}
+
+TEST_P(Integrators, AccelerationActsOnItsGroup) {
+  for (const Integrator integrator : {Integrator::kLeapFrog, Integrator::kVelocityVerlet}) {
+    System system = idealGas(4);
+    system.parameters.integrator = integrator;
+    system.parameters.stepCount = 10;
+    system.parameters.accelerations = {{}, {1, -2, 3}};
+    system.topology.groups[GroupKind::kAcceleration] = {{"Still", "Driven"}, {0, 1, 1, 0}};
+    const State last = run(system).last;
+    for (int i = 0; i < 4; ++i) {
+      const Vector gain = toDouble(last.velocities[i]) - toDouble(system.state.velocities[i]);
+      EXPECT_LT(norm(gain - (i % 3 == 0 ? 0 : 0.02) * Vector{1, -2, 3}), 1e-6);
+    }
+    if (compilesSlowly()) break;
+  }
+}
+
+TEST_P(Integrators, FastFreeAtomIsNoFaultOfTheConstraints) {
+  System system = idealGas(2);
+  system.state.velocities.back() = {1e4, 0, 0};
+  EXPECT_TRUE(contains(errorOf([&] { std::ignore = run(system); }), "At step 0, atom 2 (CL"));
 }
 
 TEST_P(Integrators, AngularMomentumIsRemoved) {
@@ -178,6 +289,32 @@ TEST_P(Integrators, FrozenAtomsStayAndHoldTheirConstraints) {
     }
   }
   expectConstraintsHold(system, trajectory.last);
+}
+
+// The chain's heavy atoms are frozen along z, and the cations along all axes.
+TEST_P(Integrators, FrozenAxesFollowNeitherBarostatNorConstraints) {
+  System system = randomSystem({.waters = 0, .ionPairs = 5, .chains = 1, .electrostatics = CoulombMethod::kCutoff});
+  AtomGroups& groups = system.topology.groups[GroupKind::kFreeze];
+  groups.names = {"Free", "Layer", "Fixed"};
+  system.parameters.frozenDimensions = {{}, {false, false, true}, {true, true, true}};
+  system.topology.forEachAtom([&](int i, const Atom& atom) {
+    groups.indices.push_back(i < 16 ? atom.mass > 2 : i < 21 ? 2 : 0);
+  });
+  // No atom is near a face of the box.
+  system.state.box = {{{9, 0, 0}, {0, 9, 0}, {0, 0, 9}}};
+  for (AtomVector& x : system.state.positions) x = reference::toFloat(toDouble(x) + Vector{3, 3, 3});
+  addBarostat(system, 1000, 1e-4, 1, 5);
+  system.parameters.pressureCoupling.barostat = Barostat::kBerendsen;
+  system.parameters.stepCount = 30;
+  const Trajectory trajectory = run(system);
+  EXPECT_LT(trajectory.last.box[2][2], 8.99);
+  for (int i = 0; i < system.topology.atomCount; ++i) {
+    for (int d = 0; d < 3; ++d) {
+      EXPECT_EQ(std::abs(trajectory.last.positions[i][d] - system.state.positions[i][d]) < 1e-6,
+                system.parameters.frozenDimensions[groups.of(i)][d]);
+    }
+  }
+  EXPECT_LT(trajectory.energies.back().constraintDeviation, 1e-6);
 }
 
 // The two ions start 0.005 nm apart, with a force of over 1e24 kJ/mol/nm.

@@ -1,5 +1,5 @@
-// The rarer bonded terms, virtual sites, restraints and applied forces. Each test states the energy by itself, and
-// takes forces and the virial from its derivatives.
+// The rarer bonded terms, virtual sites, restraints, applied forces and energy groups. Each test states the energy by
+// itself, and takes forces and the virial from its derivatives.
 
 #include "engine/fixture.hpp"
 #include "reference/molecules.hpp"
@@ -166,6 +166,44 @@ TEST_P(Terms, PositionRestraintsUseTheNearestImage) {
   });
 }
 
+// One restraint is too short, one within its bounds, one too long and one far too long.
+TEST_P(Terms, DistanceRestraintsActOnTheSumOverTheirPairs) {
+  System system = bareChain();
+  system.parameters.distanceRestraints = {.mode = DistanceRestraintMode::kSimple, .forceConstant = 1000};
+  const std::array<Vector, 4> bounds{{{2, 3, 4}, {0, 3, 4}, {0, 0.05, 3}, {0, 0.02, 0.04}}};
+  for (int label = 0; label < 4; ++label) {
+    const auto [low, high, linear] = bounds.at(label);
+    for (int k = 0; k <= label; ++k) {
+      addInteraction(system, Term::kDistanceRestraint, {label, 10 + k}, {1.0 * label, 1, low, high, linear, 0.5});
+    }
+  }
+  const reference::Result found = evaluate(system);
+  expectVirial(found.virial, expectGradient(found, Configuration(system).positions, [&](const Positions& x) {
+                 double energy = 0;
+                 for (int label = 0; label < 4; ++label) {
+                   double sum = 0;
+                   for (int k = 0; k <= label; ++k) sum += std::pow(norm(x[label] - x[10 + k]), -6);
+                   const auto [low, high, linear] = bounds.at(label);
+                   const double r = std::pow(sum, -1.0 / 6);
+                   energy += r > linear ? 250 * (linear - high) * (2 * r - linear - high)
+                                        : 250 * std::pow(r - std::clamp(r, low, high), 2);
+                 }
+                 return energy;
+               }));
+}
+
+// In a rhombic dodecahedron of 4 nm, the two atoms are 1.8 nm apart, which is over half its height.
+TEST_P(Terms, LongBondsUseTheNearestImage) {
+  System system = bareChain();
+  system.state.box = {{{4, 0, 0}, {0, 4, 0}, {2, 2, std::sqrt(8.0)}}};
+  system.state.positions[15] = reference::toFloat(reference::toDouble(system.state.positions[0]) + Vector{0, 0, 1.8});
+  addInteraction(system, Term::kHarmonicPotential, {0, 15}, {1.7, 1000});
+  addInteraction(system, Term::kRestraintBond, {0, 15}, {0, 1.6, 3, 1000});
+  expectGradient(evaluate(system), Configuration(system).positions, [](const Positions& x) {
+    return 500 * (std::pow(norm(x[15] - x[0]) - 1.7, 2) + std::pow(norm(x[15] - x[0]) - 1.6, 2));
+  });
+}
+
 TEST_P(Terms, PullingActsOnCentresOfMass) {
   System system = bareChain();
   Pulling& pulling = system.parameters.pulling;
@@ -213,6 +251,64 @@ TEST_P(Terms, SlabDoesNotFeelItsImages) {
     EXPECT_LT(norm(high.forces[i] - low.forces[i] - Vector{0, 2 * 96.48533 * atom.charge, 0}), 0.05);
   });
   EXPECT_NEAR(high.energy.total(), low.energy.total(), 0.05);
+}
+
+// The correction is 2 pi M^2 / ((2 surface + inside) V), with M the dipole of whole molecules.
+TEST_P(Terms, SurfaceDielectricOpposesTheDipole) {
+  System system = reference::randomSystem({.waters = 0, .ionPairs = 0, .chains = 6, .constrainHydrogens = false});
+  Vector dipole{};
+  system.topology.forEachAtom(
+      [&](int i, const Atom& atom) { dipole = dipole + atom.charge * reference::toDouble(system.state.positions[i]); });
+  const reference::Result without = evaluate(system);
+  system.parameters.electrostatics.surfaceDielectric = 1.5;
+  const reference::Result with = evaluate(system);
+  const double scale = 2 * std::numbers::pi * reference::kCoulombConstant / (4 * volume(system.state.box));
+  EXPECT_NEAR(with.energy.total() - without.energy.total(), scale * dot(dipole, dipole), 1e-4);
+  system.topology.forEachAtom([&](int i, const Atom& atom) {
+    EXPECT_LT(norm(with.forces[i] - without.forces[i] + 2 * scale * atom.charge * dipole), 5e-4);
+  });
+}
+
+/// The energies among those atoms whose place in their molecule, modulo 3, is `a` or `b`.
+PotentialEnergy energiesAmong(System system, int a, int b) {
+  const auto counts = [&](int atom) { return atom % 3 == a || atom % 3 == b; };
+  for (MoleculeType& type : system.topology.moleculeTypes) {
+    for (int i = 0; i < type.atomCount(); ++i) {
+      if (!counts(i)) type.atoms[i] = {.type = reference::kWaterHydrogen};
+    }
+    for (const Term term : {Term::kPair, Term::kChargedPair}) {
+      const InteractionList all = std::exchange(type.interactions[term], {});
+      for (std::size_t i = 0; i < all.size(); ++i) {
+        if (!std::ranges::all_of(all.atomsOf(i), counts)) continue;
+        type.interactions[term].parameters.push_back(all.parameters[i]);
+        std::ranges::copy(all.atomsOf(i), std::back_inserter(type.interactions[term].atoms));
+      }
+    }
+  }
+  return (reference::lennardJones(system) + reference::ewaldShortRange(system) + reference::listed(system)).energy;
+}
+
+TEST_P(Terms, EnergyGroupsSplitThePairSumsOfTheInputsOwnMesh) {
+  System system = reference::randomSystem({.waters = 60, .scattered = true});
+  AtomGroups& groups = system.topology.groups[GroupKind::kEnergy];
+  groups.names = {"A", "B", "C"};
+  for (int i = 0; i < system.topology.atomCount; ++i) groups.indices.push_back(system.topology.locate(i).atom % 3);
+  system.parameters.constraints.continuation = true;
+  const std::vector<GroupPairEnergy> found = run(system, {.tuneMesh = true}).energies.at(0).groupPairs;
+  ASSERT_EQ(found.size(), 6);
+  for (int b = 0, index = 0; b < 3; ++b) {
+    for (int a = 0; a <= b; ++a, ++index) {
+      const std::array parts{energiesAmong(system, a, b), energiesAmong(system, a, a), energiesAmong(system, b, b)};
+      const auto expectShare = [&](double share, auto term) {
+        // Self energies of up to 1e4 kJ/mol are rounded by 1e-7, and the polynomial is good to 1e-6.
+        EXPECT_NEAR(share, term(parts[0]) - (a == b ? 0 : term(parts[1]) + term(parts[2])), 0.02) << a << b;
+      };
+      expectShare(found[index].coulomb, std::mem_fn(&PotentialEnergy::coulomb));
+      expectShare(found[index].lennardJones, std::mem_fn(&PotentialEnergy::lennardJones));
+      expectShare(found[index].pairCoulomb, std::mem_fn(&PotentialEnergy::pairCoulomb));
+      expectShare(found[index].pairLennardJones, [](const PotentialEnergy& e) { return e.listed[Term::kPair]; });
+    }
+  }
 }
 
 }  // namespace

@@ -154,9 +154,9 @@ TEST_P(TprOfYear, HasTheGroups) {
     std::ranges::transform(groups.values, indices.begin(), [&](const AtomGroups& kind) { return kind.of(atom); });
     return indices;
   };
-  EXPECT_EQ(groupsOf(0), (std::vector{0, 0, 0, 0, 1}));
-  EXPECT_EQ(groupsOf(4), (std::vector{0, 0, 1, 0, 1}));
-  EXPECT_EQ(groupsOf(5), (std::vector{1, 1, 1, 1, 0}));
+  EXPECT_EQ(groupsOf(0), (std::vector{0, 0, 0, 0, 1, 0}));
+  EXPECT_EQ(groupsOf(4), (std::vector{0, 0, 1, 0, 1, 0}));
+  EXPECT_EQ(groupsOf(5), (std::vector{1, 1, 1, 1, 0, 0}));
   EXPECT_EQ(system.parameters.frozenDimensions.at(0), (std::array{false, true, false}));
 }
 
