@@ -43,10 +43,8 @@ STRUCT(MemberState) {
 
 #ifdef WHOLE_NETWORKS
 #define PATCH_SPACE GLOBAL
-DEVICE void patchBarrier() { globalBarrier(); }
 #else
 #define PATCH_SPACE LOCAL
-DEVICE void patchBarrier() { groupBarrier(); }
 #endif
 
 /// What a group's threads share.
@@ -125,7 +123,7 @@ DEVICE bool relaxLink(const PatchMemory* memory, int link, bool project) {
 /// Constrains the moves. Sweeps are numbered on from `*sweep`.
 DEVICE bool relaxPatch(const UpdateJob* job, Patch patch, GLOBAL const int* colourEnds, const PatchMemory* memory,
                        int thread, int threads, int* sweep) {
-  patchBarrier();
+  groupBarrier();
   const int last = *sweep + kMostSweeps;
   bool settled = !job->task.constrain;
   while (!settled && *sweep < last) {
@@ -136,7 +134,7 @@ DEVICE bool relaxPatch(const UpdateJob* job, Patch patch, GLOBAL const int* colo
         if (!relaxLink(memory, link, projects(job))) memory->lastUnsettled[*sweep & 1] = *sweep;
       }
       begin = end;
-      patchBarrier();
+      groupBarrier();
     }
     settled = memory->lastUnsettled[*sweep & 1] != *sweep;
   }
@@ -191,7 +189,7 @@ DEVICE void updatePatch(const UpdateJob* job, Cell box, Patch patch, GLOBAL cons
     memory->states[k] = state;
     memory->moves[k] = driftOf(job, state.velocity);
   }
-  patchBarrier();
+  groupBarrier();
   for (int k = thread; k < patch.links; k += threads) {
     const Link link = links[k];
     const float3 r =
@@ -204,7 +202,7 @@ DEVICE void updatePatch(const UpdateJob* job, Cell box, Patch patch, GLOBAL cons
   bool sound = relaxPatch(job, patch, colourEnds, memory, thread, threads, &sweep);
   if (job->task.virialScale != 0) sumLinks(job, patch, links, memory, thread, threads);
   if (addsNoise(job)) {
-    patchBarrier();
+    groupBarrier();
     for (int k = thread; k < patch.members; k += threads) {
       const float4 before =
           velocityOf(job, memory->states[k].velocity, solvedMove(job, members[k].index, memory->moves[k]));
@@ -227,7 +225,7 @@ DEVICE void updatePatch(const UpdateJob* job, Cell box, Patch patch, GLOBAL cons
     if (!plausible || (!sound && k == 0)) reportAtom(job, members[k].index);
   }
   if (!has(job, kCarriedSites)) return;
-  patchBarrier();
+  groupBarrier();
   for (int k = thread; k < patch.owned; k += threads) {
     if (members[k].parents > 0) finishCarriedSite(job, members + k, memory->states + k, box);
   }

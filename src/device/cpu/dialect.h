@@ -106,7 +106,6 @@ DEVICE int stripedIndex(int stripe, int /*stripes*/, int value, int values) { re
 
 /// Code that a group shares with its host form runs there as a group of one thread.
 DEVICE void groupBarrier() {}
-DEVICE void globalBarrier() {}
 
 END_KERNELS
 

@@ -111,7 +111,6 @@ DEVICE int stripedIndex(int stripe, int stripes, int value, int /*values*/) { re
 
 DEVICE void fetchEarly(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 DEVICE void groupBarrier() { __syncthreads(); }
-DEVICE void globalBarrier() { __syncthreads(); }
 DEVICE void reconverge(SubGroup) {}
 DEVICE float exchange(SubGroup, float x, int laneMask) { return __shfl_xor_sync(~0U, x, laneMask); }
 DEVICE uint vote(SubGroup, bool yes) { return __ballot_sync(~0U, yes); }
