@@ -8,7 +8,7 @@ CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libfftw3-dev libcli11-dev libfmt-dev libvkfft-dev \
-                  ocl-icd-opencl-dev
+                  libmd-dev ocl-icd-opencl-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev librapidcheck-dev pocl-opencl-icd
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format-19 clang-tidy-19
 

@@ -5,10 +5,15 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
+
+// All these functions throw a std::runtime_error whose message is meant for the user.
 
 namespace brisk {
 
 [[nodiscard]] const char* version();
+/// The same after the version of GROMACS whose files Brisk writes, for programs that look for that.
+[[nodiscard]] std::string gromacsVersion();
 
 struct RunFiles {
   std::filesystem::path input;  ///< A .tpr file.
@@ -16,38 +21,77 @@ struct RunFiles {
   std::filesystem::path energies;
   std::filesystem::path compressedTrajectory;
   std::filesystem::path trajectory;
-  std::filesystem::path finalStructure;   ///< Empty if none is wanted.
+  std::filesystem::path finalStructure;   ///< A .gro or .pdb file. If empty, the last step has no checkpoint either.
   std::filesystem::path pullPositions{};  ///< These two are written only by a run that pulls.
   std::filesystem::path pullForces{};
+  std::filesystem::path checkpoint{};       ///< Empty if none is wanted.
+  std::filesystem::path startCheckpoint{};  ///< The run goes on from this one, if there is such a file.
+  std::filesystem::path rerunTrajectory{};  ///< If given, its frames are evaluated and nothing moves.
 };
 
 enum class Processor : std::uint8_t { kAny, kCpu, kGpu };
 
 struct RunOptions {
   Processor processor = Processor::kAny;
-  std::string backend;                ///< "cpu", "cuda", "opencl", or empty for the best.
-  int threads = 0;                    ///< Of the CPU backend; 0 leaves the choice to OpenMP.
-  std::optional<std::int64_t> steps;  ///< In place of the input's; -1 means no limit.
-  bool tuneMesh = true;               ///< Choose the Ewald split and mesh for speed, at the input's accuracy.
-  bool timeSecondHalf = false;        ///< Leave the first half of the steps out of the timings.
-  bool timeStages = false;            ///< Add a table of stage timings to the log.
-  std::string commandLine;            ///< For the log.
+  std::string backend;  ///< "cpu", "cuda", "opencl", or empty for the best.
+  int threads = 0;      ///< Of the CPU backend; 0 leaves the choice to OpenMP.
+  /// In place of the input's, counted from the checkpoint if there is one; -1 means no limit.
+  std::optional<std::int64_t> steps;
+  std::optional<double> hours;  ///< The run stops after 0.99 of this time.
+  bool tuneMesh = true;         ///< Choose the Ewald split and mesh for speed, at the input's accuracy.
+  bool placeSites = false;      ///< A rerun builds the virtual sites, and ignores those of the frames.
+
+  double checkpointMinutes = 15;
+  bool numberCheckpoints = false;  ///< Keep them all, as name_stepN.cpt.
+  /// Whether to continue the files of the checkpoint, or to start files named .partNNNN. If not set, they are continued
+  /// where that is possible.
+  std::optional<bool> append;
+  bool plotHeads = true;  ///< Tables start with their titles and legends.
+
+  std::int64_t untimedSteps = 0;   ///< The timings leave out so many steps at the start,
+  bool timeSecondHalf = false;     ///< or the first half of the steps or of the hours.
+  bool timeStages = false;         ///< Add a table of stage timings to the log.
+  std::string commandLine;         ///< For the log.
+  std::vector<std::string> notes;  ///< Likewise; the observer gets them too.
 };
 
+/// A rerun counts frames as steps.
 struct Progress {
   std::int64_t stepsDone = 0;
   std::int64_t steps = 0;  ///< -1 if there is no limit.
   double nanosecondsPerDay = 0;
   double secondsLeft = 0;
+  bool ended = false;
 };
 
 struct RunObserver {
-  std::function<void(const std::string&)> message;  ///< The device at the start, and the performance at the end.
+  std::function<void(const std::string&)> message;  ///< The device, notes, and the performance at the end.
   std::function<void(const Progress&)> progress;
+  std::function<bool()> wantsStop;  ///< Asked several times a second.
 };
 
+/// A run that ends early writes a checkpoint and no final structure.
+enum class RunEnd : std::uint8_t { kComplete, kOutOfTime, kStopped };
+
 /// Runs the simulation that a .tpr file describes, and writes its output files.
-/// Throws a std::runtime_error whose message is meant for the user.
-void runSimulation(const RunFiles& files, const RunOptions& options, const RunObserver& observer = {});
+RunEnd runSimulation(const RunFiles& files, const RunOptions& options, const RunObserver& observer = {});
+
+struct RunNeeds {
+  int atoms = 0;
+  std::string device;
+  std::string plan;             ///< Empty for a minimisation.
+  std::size_t deviceBytes = 0;  ///< The most that its arrays took at once.
+};
+
+/// Plans a run and does its first step, without writing a file.
+[[nodiscard]] RunNeeds trySimulation(const std::filesystem::path& input, const RunOptions& options);
+
+struct BackendStatus {
+  std::string backend;
+  bool works = false;
+  std::string detail;  ///< The device that it would use, or why there is none.
+};
+
+[[nodiscard]] std::vector<BackendStatus> listBackends();
 
 }  // namespace brisk

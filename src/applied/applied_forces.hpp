@@ -32,6 +32,7 @@ class AppliedForces {
   [[nodiscard]] std::vector<PullFrame> pullFrames(std::int64_t first, std::int64_t last) const {
     return pull_ ? pull_->fetch(first, last) : std::vector<PullFrame>();
   }
+  [[nodiscard]] std::vector<Vector> pullCentres() const { return pull_ ? pull_->centres() : std::vector<Vector>(); }
 
  private:
   Device& device_;

@@ -121,6 +121,12 @@ void PullForces::enqueue(int stepOffset, bool measure) {
              s.status);
 }
 
+std::vector<Vector> PullForces::centres() const {
+  std::vector<Vector> centres;
+  for (const float4& centre : centres_.read()) centres.push_back({centre.x, centre.y, centre.z});
+  return centres;
+}
+
 std::vector<PullFrame> PullForces::fetch(std::int64_t first, std::int64_t last) const {
   const Pulling& pulling = parameters_.pulling;
   const std::vector<PullRecord> records = records_.read();

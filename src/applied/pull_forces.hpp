@@ -20,6 +20,8 @@ class PullForces {
   void enqueue(int stepOffset, bool measure);
   /// Those of these steps that have output. Throws an Error if a coordinate was out of its range at any of them.
   [[nodiscard]] std::vector<PullFrame> fetch(std::int64_t first, std::int64_t last) const;
+  /// Of each group, at the last step.
+  [[nodiscard]] std::vector<Vector> centres() const;
 
  private:
   Device& device_;

@@ -62,6 +62,16 @@ double chargeScale(const Electrostatics& electrostatics) {
 
 std::array<double, 6> lowerHalf(const Matrix& m) { return {m[0][0], m[1][0], m[1][1], m[2][0], m[2][1], m[2][2]}; }
 
+std::vector<FixedPosition> fixedPositionsOf(const State& state) {
+  std::vector<FixedPosition> positions(state.positions.size());
+  std::ranges::transform(state.positions, positions.begin(), [&](const AtomVector& position) {
+    const Vector fraction = fractionOf(position, state.box);
+    const auto fixed = [&](int d) { return static_cast<int>(std::lrint(fraction.at(d) * kFractionUnit)); };
+    return FixedPosition{fixed(0), fixed(1), fixed(2)};
+  });
+  return positions;
+}
+
 Atoms::Atoms(Device& device, const System& system)
     : device_(device),
       count_(system.topology.atomCount),
@@ -72,13 +82,13 @@ Atoms::Atoms(Device& device, const System& system)
       tickets_(device, count_) {
   const State& state = system.state;
   const double scale = chargeScale(system.parameters.electrostatics);
+  const std::vector<FixedPosition> fixed = fixedPositionsOf(state);
   std::vector<kernels::int4> positions(count_);
   std::vector<kernels::float4> velocities(count_);
   std::vector<kernels::ushort> types(count_);
   system.topology.forEachAtom([&](int index, const Atom& atom) {
-    const Vector fraction = fractionOf(state.positions[index], state.box);
-    const auto fixed = [&](int d) { return static_cast<int>(std::lrint(fraction.at(d) * kFractionUnit)); };
-    positions[index] = {fixed(0), fixed(1), fixed(2), kernels::floatBits(static_cast<float>(atom.charge * scale))};
+    const auto [x, y, z] = fixed[index];
+    positions[index] = {x, y, z, kernels::floatBits(static_cast<float>(atom.charge * scale))};
     const AtomVector v = state.velocities.empty() ? AtomVector{} : state.velocities[index];
     velocities[index] = {v[0], v[1], v[2], atom.mass > 0 ? static_cast<float>(1 / atom.mass) : 0};
     types[index] = types_.ofTopologyType[atom.type];
@@ -164,6 +174,20 @@ void Atoms::restore(const AtomState& from) {
   sortUnsorted();
   slots_.forces.clear();
   slots_.sums.clear();
+}
+
+void Atoms::load(std::span<const FixedPosition> positions, std::span<const AtomVector> velocities) {
+  const auto replaceXyz = [](auto& buffer, const auto& vectors) {
+    if (vectors.empty()) return;
+    auto values = buffer.read();
+    for (std::size_t n = 0; n < values.size(); ++n)
+      values[n] = {vectors[n][0], vectors[n][1], vectors[n][2], values[n].w};
+    buffer.write(values);
+  };
+  save(unsorted_);
+  replaceXyz(unsorted_.positions, positions);
+  replaceXyz(unsorted_.velocities, velocities);
+  sortUnsorted();
 }
 
 void Atoms::download(const AtomState& from, State& to, bool positions, bool velocities) const {

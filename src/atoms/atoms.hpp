@@ -6,6 +6,7 @@
 #include "atoms/collect.kernel.h"
 #include "atoms/sort.kernel.h"
 #include "device/kernel.hpp"
+#include "model/run_state.hpp"
 #include "model/system.hpp"
 
 namespace brisk {
@@ -27,6 +28,7 @@ struct CompactTypes {
 /// Charges on the device are multiplied by this, so that a product of two is an energy times a length.
 [[nodiscard]] double chargeScale(const Electrostatics& electrostatics);
 [[nodiscard]] std::array<double, 6> lowerHalf(const Matrix& matrix);
+[[nodiscard]] std::vector<FixedPosition> fixedPositionsOf(const State& state);
 
 /// Positions and velocities on the device, in the topology's order.
 struct AtomState {
@@ -84,6 +86,8 @@ class Atoms {
   void save(AtomState& to);
   /// Also clears the forces and sums.
   void restore(const AtomState& from);
+  /// Replaces the positions, and the velocities unless they are empty, and sorts.
+  void load(std::span<const FixedPosition> positions, std::span<const AtomVector> velocities);
 
   /// Converts to the model's form. Each atom is in the box spanned by the box vectors.
   void download(const AtomState& from, State& to, bool positions, bool velocities) const;

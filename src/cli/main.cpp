@@ -1,26 +1,138 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
+#include <csignal>
 #include <cstdio>
-#include <exception>
+#include <cstdlib>
+#include <sstream>
 
 #include "brisk/simulation.hpp"
-#include "cli/mdrun_command.hpp"
+#include "cli/hand_over.hpp"
+#include "cli/options.hpp"
+#include "cli/progress_line.hpp"
 
-int main(int argc, char** argv) try {
-  const std::vector<std::string> words(argv, argv + argc);
-  const std::string command = words.size() > 1 ? words[1] : "";
-  if (command == "mdrun") return brisk::runMdrun(words);
-  if (command == "--version" || command == "-version") {
-    fmt::print("Brisk {}\n", brisk::version());
-    return 0;
+namespace brisk {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr const char* kUsage =
+    "Brisk runs GROMACS run input files.\n\n"
+    "  brisk mdrun -deffnm md    run md.tpr\n"
+    "  brisk mdrun -h            list the options\n"
+    "  brisk check md.tpr        say whether it runs, on what, and in how much memory\n"
+    "  brisk --version           list the backends and their devices\n"
+    "  brisk grompp ...          hand this or any other command to GROMACS's gmx\n";
+
+std::atomic<int> stopSignals = 0;
+
+/// Batch systems and launchers may each pass a signal on, so only the third ends the program at once.
+void countStopSignal(int number) {
+  if (++stopSignals < 3) return;
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+void handleSignals() {
+  for (const int number : {SIGTERM, SIGINT}) std::signal(number, countStopSignal);
+  // A file that reaches its size limit is then an error like a full disk, and neither a reader of the messages that has
+  // gone nor a batch system's warning ends the run.
+  for (const int number : {SIGXFSZ, SIGPIPE, SIGUSR1}) std::signal(number, SIG_IGN);
+}
+
+/// Leaves only this one of the visible NVIDIA GPUs visible.
+void selectGpu(int place) {
+  std::string chosen = std::to_string(place);
+  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
+    if (*visible == '\0') return;
+    std::istringstream list(visible);
+    for (int n = 0; n <= place; ++n) {
+      if (!std::getline(list, chosen, ',')) {
+        throw std::runtime_error(fmt::format("There is no GPU {} in CUDA_VISIBLE_DEVICES={}.", place, visible));
+      }
+    }
   }
-  const bool asked = command == "-h" || command == "--help";
-  fmt::print(asked ? stdout : stderr,
-             "Brisk runs GROMACS run input files.\n\n"
-             "  brisk mdrun -deffnm md    run md.tpr\n"
-             "  brisk mdrun -h            list the options\n"
-             "  brisk --version\n");
-  return asked ? 0 : 1;
+  setenv("CUDA_VISIBLE_DEVICES", chosen.c_str(), 1);
+}
+
+void applyToProcess(Request& request) {
+  if (!request.backups) setenv("GMX_MAXBACKUP", "-1", 1);
+  if (request.niceness != 0 && setpriority(PRIO_PROCESS, 0, request.niceness) != 0) {
+    request.options.notes.emplace_back("Note: this user may not set the priority that -nice asks for.");
+  }
+  if (request.gpu && request.options.processor != Processor::kCpu) selectGpu(*request.gpu);
+}
+
+int printVersion() {
+  fmt::print("Brisk {}\n\nGROMACS version:     {}\nPrecision:           mixed\n\nBackends:\n", version(),
+             gromacsVersion());
+  for (const BackendStatus& status : listBackends()) {
+    fmt::print("  {:8}{}{}\n", status.backend, status.works ? "" : "not available. ", status.detail);
+  }
+  return 0;
+}
+
+int mdrun(std::optional<Request> request, const Words& commandLine) {
+  if (!request) return 0;
+  if (request->wantsVersion) return printVersion();
+  applyToProcess(*request);
+  request->options.commandLine = fmt::format("{}", fmt::join(commandLine, " "));
+  handleSignals();
+  const bool terminal = isatty(STDERR_FILENO) != 0;
+  ProgressLine line(terminal);
+  RunObserver observer{[&](const std::string& text) { line.say(text); }, {}, [] { return stopSignals > 0; }};
+  if (terminal || request->verbose) observer.progress = [&](const Progress& progress) { line.show(progress); };
+  return runSimulation(request->files, request->options, observer) == RunEnd::kStopped ? 1 : 0;
+}
+
+int check(std::optional<Request> request) {
+  if (!request) return 0;
+  applyToProcess(*request);
+  const RunNeeds needs = trySimulation(request->files.input, request->options);
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  fmt::print(
+      "{} runs: {} atoms.\nBackend {}\nMemory: {} MB of arrays on the device, and {} MB for the whole process on the "
+      "host.\n",
+      request->files.input.string(), needs.atoms, needs.device, needs.deviceBytes / 1'000'000 + 1,
+      usage.ru_maxrss * 1024 / 1'000'000 + 1);
+  if (!needs.plan.empty()) fmt::print("{}\n", needs.plan);
+  return 0;
+}
+
+int dispatch(int count, char** arguments) {
+  const Words all(arguments, arguments + count);
+  Words words(all.begin() + std::min(count, 1), all.end());
+  // GROMACS takes options such as -quiet and -nice 5 before the command.
+  const auto place = std::ranges::find_if(
+      words, [](const std::string& word) { return std::isalpha(static_cast<unsigned char>(word[0])) != 0; });
+  const auto has = [&](const std::string& name) {
+    return std::ranges::count(words, '-' + name) + std::ranges::count(words, "--" + name) > 0;
+  };
+  if (place == words.end()) {
+    if (has("version")) return printVersion();
+    const bool asked = has("h") || has("help");
+    std::fputs(kUsage, asked ? stdout : stderr);
+    return asked ? 0 : 1;
+  }
+  const std::string command = std::move(*place);
+  words.erase(place);
+  if (command == "mdrun") return mdrun(parseMdrun(words), all);
+  // GROMACS has a `check` too, which takes each file after one of these.
+  const bool namesFiles = std::ranges::any_of(std::array{"f", "f2", "s1", "s2", "c", "e", "e2", "n", "m"}, has);
+  if (command == "check" && !namesFiles) return check(parseCheck(words));
+  handOverToGromacs(arguments, command);
+}
+
+}  // namespace
+}  // namespace brisk
+
+int main(int argc, char** argv) try { return brisk::dispatch(argc, argv); } catch (const std::bad_alloc&) {
+  std::fputs("\nFatal error:\nThis machine has too little memory for the run.\n", stderr);
+  return 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "\nFatal error:\n%s\n", error.what());
   return 1;

@@ -15,7 +15,11 @@ class Buffer {
  public:
   Buffer() = default;
   Buffer(Device& device, std::size_t size)
-      : memory_(device.allocate(std::max<std::size_t>(size, 1) * sizeof(T)), Release{&device}), size_(size) {}
+      : memory_(device.allocate(std::max<std::size_t>(size, 1) * sizeof(T)), Release{&device, size * sizeof(T)}),
+        size_(size) {
+    Device::MemoryUse& use = device.memory();
+    use.most = std::max(use.most, use.now += size * sizeof(T));
+  }
   Buffer(Device& device, const std::vector<T>& values) : Buffer(device, values.size()) { write(values); }
 
   /// Frees the old memory first, and keeps none of the contents.
@@ -44,7 +48,11 @@ class Buffer {
  private:
   struct Release {
     Device* device;
-    void operator()(void* handle) const noexcept { device->release(handle); }
+    std::size_t bytes;
+    void operator()(void* handle) const noexcept {
+      device->release(handle);
+      device->memory().now -= bytes;
+    }
   };
   [[nodiscard]] Device& device() const { return *memory_.get_deleter().device; }
 

@@ -94,6 +94,12 @@ class Device {
 
   [[nodiscard]] const DeviceInfo& info() const { return info_; }
 
+  /// The bytes that Buffers hold now, and the most that they have held. They keep the count.
+  struct MemoryUse {
+    std::size_t now = 0, most = 0;
+  };
+  [[nodiscard]] MemoryUse& memory() { return memory_; }
+
   /// Returns a handle to zeroed memory.
   [[nodiscard]] virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* handle) noexcept = 0;
@@ -121,6 +127,9 @@ class Device {
 
  protected:
   DeviceInfo info_;  // NOLINT(misc-non-private-member-variables-in-classes)
+
+ private:
+  MemoryUse memory_;
 };
 
 struct DeviceRequest {

@@ -1,27 +1,23 @@
 #include "engine/dynamics.hpp"
 
 #include <cmath>
-#include <ranges>
 
+#include "engine/blow_up.hpp"
 #include "engine/support.hpp"
-#include "model/error.hpp"
 
 namespace brisk {
 namespace {
 
 constexpr int kLongestSnapshotInterval = 5 * kSearchPeriod;
-/// Plans are revisited when a box vector or the temperature has changed by this much.
-constexpr double kBoxChange = 0.05;
+/// Plans are revisited when the temperature has risen by this much.
 constexpr double kTemperatureMargin = 0.03;
 
 std::int64_t nextMultiple(std::int64_t step, int interval) {
   return step + interval - (step % interval + interval) % interval;
 }
 
-bool differs(const Matrix& a, const Matrix& b) {
-  return std::ranges::any_of(std::views::iota(0, 9), [&](int k) {
-    return std::abs(a[k / 3][k % 3] - b[k / 3][k % 3]) > kBoxChange * b[k % 3][k % 3];
-  });
+bool hasFailed(std::span<const int> status) {
+  return status[kernels::kFailedStep] != 0 || status[kernels::kNeededWideForces] > 1;
 }
 
 double highestReferenceTemperature(const RunParameters& parameters) {
@@ -37,11 +33,12 @@ double highestReferenceTemperature(const RunParameters& parameters) {
 
 }  // namespace
 
-Dynamics::Dynamics(Device& device, const System& system, const Schedule& schedule, const DynamicsOptions& options,
-                   DynamicsListener listener)
+Dynamics::Dynamics(Unprepared, Device& device, const System& system, const Schedule& schedule,
+                   const DynamicsOptions& options, DynamicsListener listener)
     : device_(device),
       system_(system),
       schedule_(schedule),
+      options_(options),
       listener_(std::move(listener)),
       timers_(device, options.timeStages),
       atoms_(device, system),
@@ -54,9 +51,18 @@ Dynamics::Dynamics(Device& device, const System& system, const Schedule& schedul
       snapshot_{step_, {device, atoms_.count()}, {}},
       frame_(device, atoms_.count()) {
   device_.forgetReplays();
+}
+
+Dynamics::Dynamics(Device& device, const System& system, const Schedule& schedule, const DynamicsOptions& options,
+                   DynamicsListener listener, const CouplingHistory* history)
+    : Dynamics(Unprepared(), device, system, schedule, options, std::move(listener)) {
+  if (history != nullptr)
+    coupling_.adopt(*history, system.state.time, integrator_.workAt(step_ - 1, false, false).pushPiston);
   integrator_.prepare();
   if (const int atom = atoms_.slots().status.read()[kernels::kFailedAtom]; atom != 0) {
-    throw Error("The starting structure cannot be made to satisfy the constraints around atom {}.", atom);
+    throw Error(
+        "The starting structure cannot be made to satisfy the constraints around {}. Minimise the energy first.",
+        describeAtom(system.topology, atom - 1));
   }
   takeSnapshot();
 }
@@ -82,11 +88,36 @@ Dynamics::Work Dynamics::workAt(std::int64_t step) const {
   return work;
 }
 
-void Dynamics::takeSnapshot() {
-  snapshot_.step = step_;
-  coupling_.foldBox();
+State Dynamics::stateOf(const AtomState& atoms, const Coupling::Memory& coupling, std::int64_t step) const {
+  State state;
+  state.step = step;
+  state.time = system_.parameters.timeAt(step);
+  state.box = Coupling::boxIn(coupling);
+  atoms_.download(atoms, state, true, true);
+  return state;
+}
+
+State Dynamics::present() {
+  atoms_.save(frame_);
+  return stateOf(frame_, coupling_.memory(), step_);
+}
+
+ExactState::Moment Dynamics::snapshotMoment() const {
+  ExactState::Moment moment{snapshot_.step, {}, snapshot_.coupling};
+  moment.positions.reserve(atoms_.count());
+  for (const kernels::int4& p : snapshot_.atoms.positions.read()) moment.positions.push_back({p.x, p.y, p.z});
+  return moment;
+}
+
+void Dynamics::saveSnapshot(std::int64_t step) {
+  snapshot_.step = step;
   atoms_.save(snapshot_.atoms);
   snapshot_.coupling = coupling_.memory();
+}
+
+void Dynamics::takeSnapshot() {
+  coupling_.foldBox();
+  saveSnapshot(step_);
   if (forces_.narrowForces()) device_.forgetReplays();
 
   const Matrix box = Coupling::boxIn(snapshot_.coupling);
@@ -94,43 +125,76 @@ void Dynamics::takeSnapshot() {
   // A measured temperature fluctuates by sqrt(2 / degrees of freedom); only a rise beyond that needs longer lists.
   const double measured = coupling_.temperatureIn(snapshot_.coupling);
   const double margin = 1 + kTemperatureMargin + 3 / std::sqrt(atoms_.count());
-  if (plannedTemperature_ < 0 || measured > plannedTemperature_ * margin || differs(box, plannedBox_)) {
-    plan(box, std::max(measured, highestReferenceTemperature(system_.parameters)));
+  if (plannedTemperature_ < 0 || measured > plannedTemperature_ * margin ||
+      outgrowsPlan(box, Coupling::boxIn(planned_.coupling))) {
+    plan(measured);
   }
 }
 
-void Dynamics::plan(const Matrix& box, double temperature) {
+void Dynamics::takeSnapshotIfDue() {
+  if (step_ != snapshot_.step && step_ % snapshotInterval_ == 0) takeSnapshot();
+}
+
+void Dynamics::returnToSnapshot() {
+  atoms_.slots().status.clear();
+  coupling_.restore(snapshot_.coupling);
+  atoms_.restore(snapshot_.atoms);
+}
+
+// A plan depends on nothing but the snapshot and this temperature, which is how a checkpoint holds it.
+void Dynamics::plan(double temperature) {
   // Atoms at rest say nothing about how fast they will be before the next snapshot.
   constexpr double kRoomTemperature = 300;
+  temperature = std::max(temperature, highestReferenceTemperature(system_.parameters));
   if (temperature < 1) temperature = kRoomTemperature;
-  plannedBox_ = box;
+  planned_ = snapshotMoment();
   plannedTemperature_ = temperature;
   State state;
-  state.box = box;
+  state.box = Coupling::boxIn(snapshot_.coupling);
   atoms_.download(snapshot_.atoms, state, true, false);
   device_.forgetReplays();
   atoms_.plan(state);
   forces_.plan(state, temperature);
-  listener_.note(fmt::format("Plan at step {}, for {:.0f} K:\n{}", step_, temperature, forces_.describe()));
+  listener_.note(fmt::format("Plan at step {}, for {:.0f} K:\n{}", snapshot_.step, temperature, forces_.describe()));
 }
 
 void Dynamics::advance(std::int64_t limit) {
-  if (step_ != snapshot_.step && step_ % snapshotInterval_ == 0) takeSnapshot();
+  takeSnapshotIfDue();
   std::int64_t last = step_;
   limit = std::min(limit, nextMultiple(step_, snapshotInterval_) - 1);
   while (last < limit && !savesState(last)) ++last;
-
-  std::int64_t first = step_;
-  enqueue(first, last);
-  while (!verify()) {
-    first = snapshot_.step;
-    coupling_.restore(snapshot_.coupling);
-    atoms_.restore(snapshot_.atoms);
-    enqueue(first, last);
-  }
-  report(first, last);
+  run(step_, last);
   timers_.collect();
   step_ = last + 1;
+}
+
+void Dynamics::run(std::int64_t first, std::int64_t last) {
+  enqueue(first, last);
+  for (Outcome outcome = verify(); outcome != Outcome::kSound; outcome = verify()) {
+    if (outcome == Outcome::kFailed) traceFailure(last);
+    returnToSnapshot();
+    enqueue(first = snapshot_.step, last);
+  }
+  report(first, last);
+}
+
+// The steps repeat to the bit, so redoing them one by one meets the failure again, now with the state just before it.
+void Dynamics::traceFailure(std::int64_t last) {
+  AtomState before(device_, atoms_.count());
+  returnToSnapshot();
+  for (std::int64_t step = snapshot_.step;; ++step) {
+    atoms_.save(before);
+    const Coupling::Memory coupling = coupling_.memory();
+    enqueue(step, step);
+    const std::vector<int> status = atoms_.slots().status.read();
+    if (hasFailed(status) || step == last) {
+      using enum Failure::Kind;
+      const int atom = status[kernels::kFailedAtom] - 1;
+      const bool finite = status[kernels::kNeededWideForces] < 2;
+      throw BlowUp(system_, stateOf(before, coupling, step), {!finite ? kForce : atom < 0 ? kBox : kMove, atom});
+    }
+    report(step, step);
+  }
 }
 
 // The steps of one list's life are submitted together, under a key that spells out their work.
@@ -170,28 +234,11 @@ void Dynamics::enqueueStep(const Work& work, int offset) {
   integrator_.enqueue(work.motion, offset, timers_);
 }
 
-bool Dynamics::verify() {
-  Buffer<int>& buffer = atoms_.slots().status;
-  const std::vector<int> status = buffer.read();
-  if (forces_.adapt(status)) {
-    buffer.clear();
-    device_.forgetReplays();
-    return false;
-  }
-  if (status[kernels::kFailedStep] == 0 && status[kernels::kNeededWideForces] < 2) return true;
-
-  const char* advice = "The system is unstable: look for overlapping atoms, too long a time step or a wrong topology.";
-  if (status[kernels::kFailedStep] == 0)
-    throw Error("A force is not finite at or soon after step {}. {}", step_, advice);
-  const std::int64_t step =
-      snapshot_.step + ((status[kernels::kFailedStep] - 1 - snapshot_.step) & kernels::kFractionMask);
-  const int atom = status[kernels::kFailedAtom] - 1;
-  if (atom < 0)
-    throw Error("At step {}, the barostat would collapse the box or scale it by over a fifth. {}", step, advice);
-  const Topology& topology = system_.topology;
-  const MoleculeType& molecule = topology.typeOf(topology.blocks[topology.locate(atom).block]);
-  throw Error("At step {}, atom {} ({} of {}) moved too far to go on. {}", step, atom + 1, topology.atom(atom).name,
-              molecule.name, advice);
+Dynamics::Outcome Dynamics::verify() {
+  const std::vector<int> status = atoms_.slots().status.read();
+  if (!forces_.adapt(status)) return hasFailed(status) ? Outcome::kFailed : Outcome::kSound;
+  device_.forgetReplays();
+  return Outcome::kTooLittleRoom;
 }
 
 // Steps before step_ were reported before they were redone.
@@ -207,7 +254,7 @@ void Dynamics::report(std::int64_t first, std::int64_t last) {
     if (steps[n] >= step_) listener_.energies(records[n]);
   }
   for (PullFrame& frame : applied_.pullFrames(step_, last)) listener_.pull(std::move(frame));
-  if (!savesState(last)) return;
+  if (last < step_ || !savesState(last)) return;
 
   const bool isLast = last == schedule_.lastStep();
   State state;

@@ -28,15 +28,23 @@ struct DynamicsListener {
 /// was too small, it goes back to the last snapshot and redoes them with more room.
 class Dynamics {
  public:
-  /// The system must be supported, and outlive this.
+  /// The system must be supported, and outlive this. Its state is that of the schedule's first step, and so is
+  /// `history`.
   Dynamics(Device& device, const System& system, const Schedule& schedule, const DynamicsOptions& options,
-           DynamicsListener listener);
+           DynamicsListener listener, const CouplingHistory* history = nullptr);
+  /// Takes up an exact state, and redoes its steps up to the schedule's first. Throws an Error that says why if that
+  /// does not end in `present`.
+  Dynamics(Device& device, const System& system, const Schedule& schedule, const DynamicsOptions& options,
+           DynamicsListener listener, const ExactState& exact, const State& present);
 
   /// The first step that is not done.
   [[nodiscard]] std::int64_t step() const { return step_; }
   [[nodiscard]] bool finished() const { return last_.has_value(); }
   /// Does at least one step, and none after `limit`. How a run is cut into calls changes no result.
+  /// Throws a BlowUp after reporting all steps before the one that failed.
   void advance(std::int64_t limit);
+  /// For a checkpoint at step(), which must not be the first. It changes no result.
+  [[nodiscard]] RunState runState();
 
   /// Once finished: the positions and velocities that the last step started from.
   [[nodiscard]] const State& lastState() const { return last_.value(); }
@@ -53,19 +61,33 @@ class Dynamics {
     AtomState atoms;
     Coupling::Memory coupling;
   };
+  struct Unprepared {};
+  enum class Outcome { kSound, kTooLittleRoom, kFailed };
+
+  Dynamics(Unprepared, Device& device, const System& system, const Schedule& schedule, const DynamicsOptions& options,
+           DynamicsListener listener);
 
   [[nodiscard]] Work workAt(std::int64_t step) const;
   [[nodiscard]] bool savesState(std::int64_t step) const;
+  [[nodiscard]] State stateOf(const AtomState& atoms, const Coupling::Memory& coupling, std::int64_t step) const;
+  [[nodiscard]] State present();
+  [[nodiscard]] ExactState::Moment snapshotMoment() const;
+  void saveSnapshot(std::int64_t step);
   void takeSnapshot();
-  void plan(const Matrix& box, double temperature);
+  void takeSnapshotIfDue();
+  void returnToSnapshot();
+  void plan(double temperature);
+  void run(std::int64_t first, std::int64_t last);
+  [[noreturn]] void traceFailure(std::int64_t last);
   void enqueue(std::int64_t first, std::int64_t last);
   void enqueueStep(const Work& work, int offset);
-  [[nodiscard]] bool verify();
+  [[nodiscard]] Outcome verify();
   void report(std::int64_t first, std::int64_t last);
 
   Device& device_;
   const System& system_;
   const Schedule& schedule_;
+  DynamicsOptions options_;
   DynamicsListener listener_;
   StageTimers timers_;
   Atoms atoms_;
@@ -78,7 +100,7 @@ class Dynamics {
   std::int64_t step_;
   Snapshot snapshot_;
   AtomState frame_;
-  Matrix plannedBox_{};
+  ExactState::Moment planned_;
   double plannedTemperature_ = -1;
   std::optional<State> last_;
 };

@@ -2,9 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "physics/pair_potential.hpp"
 
 namespace brisk {
+
+bool outgrowsPlan(const Matrix& box, const Matrix& planned) {
+  constexpr double kChange = 0.05;
+  return std::ranges::any_of(std::views::iota(0, 9), [&](int k) {
+    return std::abs(box[k / 3][k % 3] - planned[k / 3][k % 3]) > kChange * planned[k % 3][k % 3];
+  });
+}
 
 ForceField::ForceField(Device& device, Atoms& atoms, const System& system, bool tuneMesh, StageTimers& timers)
     : device_(device),
@@ -31,7 +40,7 @@ void ForceField::plan(const State& state, double temperature) {
   }
   if (parameters.lennardJones.hasMesh()) dispersion_.emplace(device_, atoms_, parameters, state.box);
   const kernels::PairModel model = makePairModel(parameters, split);
-  if (parameters.minimises()) {
+  if (parameters.minimises() || parameters.reruns) {
     // Every evaluation searches anew, so the margin is for rounding alone.
     const double radius = parameters.electrostatics.cutoff + 1e-3;
     listPlan_ = {.outerRadius = radius, .innerRadius = radius};
@@ -52,6 +61,11 @@ bool ForceField::adapt(std::span<const int> status) {
   if (!lists_.grow(status) && !widen) return false;
   pairs_->plan();
   return true;
+}
+
+void ForceField::resizeLists(std::span<const int> room) {
+  lists_.resize(room);
+  pairs_->plan();
 }
 
 bool ForceField::narrowForces() {

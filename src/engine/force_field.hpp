@@ -19,6 +19,9 @@ struct ForceWork {
   bool energies = false;  ///< Sum all energies too; without this, only some.
 };
 
+/// Whether a vector of the box has changed so much that plans should be made again.
+[[nodiscard]] bool outgrowsPlan(const Matrix& box, const Matrix& planned);
+
 /// All force terms, their plans, and the order and queues in which they run.
 class ForceField {
  public:
@@ -30,6 +33,8 @@ class ForceField {
   void plan(const State& state, double temperature);
   /// Makes room for all that a status reports. Returns whether the steps since it was cleared must be redone.
   bool adapt(std::span<const int> status);
+  /// Gives the lists a room that PairLists::room reported.
+  void resizeLists(std::span<const int> room);
   /// Returns to 32-bit force sums, and says whether that is a change. The forces must be clear.
   bool narrowForces();
 

@@ -2,32 +2,18 @@
 
 #include <fmt/core.h>
 
-#include <chrono>
-#include <ctime>
-
-#include "engine/dynamics.hpp"
+#include "engine/blow_up.hpp"
 #include "engine/minimisation.hpp"
+#include "engine/pacing.hpp"
+#include "engine/rerun.hpp"
+#include "engine/restart.hpp"
 #include "engine/support.hpp"
 #include "formats/run_output.hpp"
 #include "formats/tpr.hpp"
+#include "formats/trajectory.hpp"
 
 namespace brisk {
 namespace {
-
-class Stopwatch {
- public:
-  explicit Stopwatch(std::int64_t step) : step_(step) {}
-
-  [[nodiscard]] RunTiming read(std::int64_t step) const {
-    return {step - step_, std::chrono::duration<double>(std::chrono::steady_clock::now() - wall_).count(),
-            static_cast<double>(std::clock() - processor_) / CLOCKS_PER_SEC};
-  }
-
- private:
-  std::int64_t step_;
-  std::chrono::steady_clock::time_point wall_ = std::chrono::steady_clock::now();
-  std::clock_t processor_ = std::clock();
-};
 
 DeviceRequest requestFor(const RunOptions& options) {
   using enum DeviceRequest::Kind;
@@ -38,87 +24,286 @@ DeviceRequest requestFor(const RunOptions& options) {
           options.backend, options.threads};
 }
 
-Progress progressOf(const RunParameters& parameters, const RunTiming& timing, std::int64_t stepsDone) {
-  const double stepSeconds = timing.wallSeconds / static_cast<double>(timing.steps);
-  const std::int64_t steps = parameters.stepCount;
-  stepsDone = steps < 0 ? stepsDone : std::min(stepsDone, steps);
-  return {stepsDone, steps, parameters.timeStep * 86.4 / stepSeconds,
-          static_cast<double>(steps - stepsDone) * stepSeconds};
+std::string describe(const DeviceInfo& device) { return fmt::format("{}: {}", device.backend, device.name); }
+
+System loadSystem(const std::filesystem::path& input, bool reruns) {
+  System system = readTpr(input);
+  RunParameters& parameters = system.parameters;
+  if (parameters.minimises()) parameters.firstStep = 0;
+  if (reruns) {
+    // Nothing moves, so how the input would move the atoms cannot stand in the way.
+    parameters.reruns = true;
+    parameters.integrator = Integrator::kLeapFrog;
+  }
+  requireSupported(system);
+  return system;
 }
 
-/// Returns the summary.
-std::string runMinimiser(Device& device, const System& system, const RunFiles& files, RunOutput& output,
-                         const RunObserver& observer) {
-  MinimisationResult result = minimise(
-      device, system,
-      {[&](const Observables& observables) { output.record(observables); },
-       [&](State state) { output.recordAsItIs(std::move(state)); }, observer.progress ? observer.message : nullptr});
-  std::string summary = formatMinimisation(result.summary, system.parameters);
-  output.note(summary);
-  output.finish(files.finalStructure.empty() ? std::nullopt : std::optional(std::move(result.state)), {});
-  return summary;
+std::optional<Checkpoint> loadCheckpoint(const RunFiles& files, const RunOptions& options, const System& system) {
+  const std::filesystem::path& path = files.startCheckpoint;
+  if (path.empty()) return std::nullopt;
+  if (exists(path)) {
+    if (system.parameters.reruns) throw Error("A rerun cannot go on from a checkpoint. Leave out -cpi.");
+    return readCpt(path, system);
+  }
+  if (options.append == true)
+    throw Error("There is no checkpoint {} to append from. Leave out -append.", path.string());
+  return std::nullopt;
 }
 
-void run(Device& device, const System& system, const RunFiles& files, const RunOptions& options, RunOutput& output,
-         const RunObserver& observer) {
-  const RunParameters& parameters = system.parameters;
-  const auto announce = [&](const std::string& text) {
-    if (observer.message) observer.message(text);
-  };
-  const std::string hardware = fmt::format("Backend {}: {}", device.info().backend, device.info().name);
-  output.note(hardware);
-  announce(hardware);
-  if (parameters.minimises()) return announce(runMinimiser(device, system, files, output, observer));
+/// Sets the input's count, which starts at the input's first step also in a run that goes on from a later one.
+void countSteps(RunParameters& parameters, std::optional<std::int64_t> steps, std::int64_t start) {
+  constexpr std::int64_t kBeyondAnyRun = std::int64_t{1} << 60;
+  const std::int64_t done = start - parameters.firstStep;
+  if (done < 0) {
+    throw Error("The checkpoint is at step {}, and the input starts only at step {}.", start, parameters.firstStep);
+  }
+  if (steps) parameters.stepCount = *steps < 0 || *steps > kBeyondAnyRun ? -1 : done + *steps;
+  if (const std::int64_t last = Schedule(parameters).lastStep(); last < start) {
+    throw Error(
+        "The checkpoint is at step {}, and the input ends at step {}. Extend it with gmx convert-tpr, or give -nsteps.",
+        start, last);
+  }
+}
 
-  Dynamics dynamics(
-      device, system, output.schedule(), {options.tuneMesh, options.timeStages},
-      {[&](const Observables& observables) { output.record(observables); },
-       [&](State state) { output.record(std::move(state)); }, [&](std::string_view text) { output.note(text); },
-       [&](PullFrame frame) { output.record(std::move(frame)); }});
-  const std::int64_t first = dynamics.step();
-  const std::int64_t restart =
-      options.timeSecondHalf && parameters.stepCount > 1 ? first + parameters.stepCount / 2 : first;
-  // Only a GPU gains from long stretches, and shorter ones keep the progress fresh.
-  const std::int64_t stretch = device.info().isGpu ? 100'000 : 50;
-  Stopwatch stopwatch(first);
-  while (!dynamics.finished()) {
-    const std::int64_t step = dynamics.step();
-    if (step == restart) {
-      dynamics.timers().reset();
-      stopwatch = Stopwatch(step);
+/// One call of runSimulation.
+class Run {
+ public:
+  Run(const RunFiles& files, const RunOptions& options, const RunObserver& observer)
+      : files_(files),
+        options_(options),
+        observer_(observer),
+        pacing_(options, observer),
+        system_(loadSystem(files.input, !files.rerunTrajectory.empty())),
+        start_(loadCheckpoint(files, options, system_)) {
+    countSteps(system_.parameters, parameters_.reruns ? -1 : options.steps,
+               start_ ? start_->run.atoms.step : parameters_.firstStep);
+    OutputPaths paths{{{files.log, files.energies, files.compressedTrajectory, files.trajectory, files.pullPositions,
+                        files.pullForces}}};
+    if (parameters_.reruns) {
+      openTrajectory();
+    } else {
+      paths.structure = files.finalStructure;
+      if (!parameters_.minimises()) paths.checkpoint = files.checkpoint;
     }
-    dynamics.advance(std::min(step + stretch, step < restart ? restart : Schedule::kEndless) - 1);
-    if (observer.progress)
-      observer.progress(progressOf(parameters, stopwatch.read(dynamics.step()), dynamics.step() - first));
+    device_ = openDevice(requestFor(options));
+    output_.emplace(system_, paths, Invocation{version(), options.commandLine},
+                    OutputOptions{options.append, options.numberCheckpoints, options.plotHeads},
+                    start_ ? &*start_ : nullptr);
   }
 
-  const RunTiming timing = stopwatch.read(dynamics.step());
-  if (options.timeStages) output.note(dynamics.timers().table(timing.steps));
-  output.finish(files.finalStructure.empty() ? std::nullopt : std::optional(dynamics.lastState()), timing);
-  announce(formatPerformance(timing, parameters.timeStep, system.topology.atomCount));
-}
+  RunEnd perform() {
+    try {
+      for (const std::string& remark : output_->remarks()) tell(remark);
+      for (const std::string& note : options_.notes) announce(note);
+      announce("Backend " + describe(device_->info()));
+      if (!files_.startCheckpoint.empty() && !start_) {
+        announce(fmt::format("There is no checkpoint {}, so the run starts afresh.", files_.startCheckpoint.string()));
+      }
+      return parameters_.reruns ? rerun() : parameters_.minimises() ? minimise() : integrate();
+    } catch (const BlowUp& blowUp) {
+      fail(fmt::format("{}\n{}", blowUp.what(), keepLastSoundState(blowUp)));
+    } catch (const std::bad_alloc&) {
+      fail("This machine has too little memory for the run.");
+    } catch (const std::exception& error) {
+      fail(error.what());
+    }
+  }
+
+ private:
+  void tell(const std::string& text) const {
+    if (observer_.message) observer_.message(text);
+  }
+  void announce(const std::string& text) {
+    output_->note(text);
+    tell(text);
+  }
+  [[noreturn]] void fail(const std::string& message) {
+    output_->fail(message);
+    throw Error("{}", message);
+  }
+
+  std::string keepLastSoundState(const BlowUp& blowUp) {
+    try {
+      return fmt::format("The last sound state is in {}.",
+                         output_->writeLastSoundState(blowUp.lastSoundState()).string());
+    } catch (const Error& error) {
+      return error.what();
+    }
+  }
+
+  static const char* reasonFor(RunEnd end) {
+    return end == RunEnd::kStopped ? "The run was asked to stop" : "The run is near its time limit";
+  }
+
+  void finish(std::optional<State> last, const RunTiming& timing) {
+    output_->finish(files_.finalStructure.empty() ? std::nullopt : std::move(last), timing);
+    if (!parameters_.minimises()) tell(formatPerformance(timing, parameters_.timeStep, system_.topology.atomCount));
+  }
+
+  RunEnd minimise() {
+    const auto afterStep = [&](const std::string& line) {
+      if (observer_.progress) tell(line);
+      if (pacing_.reasonToEnd() == RunEnd::kStopped) throw Error("The minimisation was asked to stop.");
+    };
+    MinimisationResult result =
+        brisk::minimise(*device_, system_,
+                        {[&](const Observables& observables) { output_->record(observables); },
+                         [&](State state) { output_->recordAsItIs(std::move(state)); }, afterStep});
+    const std::string summary = formatMinimisation(result.summary, parameters_);
+    output_->note(summary);
+    finish(std::move(result.state), {});
+    tell(summary);
+    return RunEnd::kComplete;
+  }
+
+  std::unique_ptr<Dynamics> startDynamics() {
+    const DynamicsOptions options{options_.tuneMesh, options_.timeStages};
+    const DynamicsListener listener{[&](const Observables& observables) { output_->record(observables); },
+                                    [&](State state) { output_->record(std::move(state)); },
+                                    [&](std::string_view text) { output_->note(text); },
+                                    [&](PullFrame frame) { output_->record(std::move(frame)); }};
+    if (!start_) return std::make_unique<Dynamics>(*device_, system_, output_->schedule(), options, listener);
+    return resumeDynamics(*device_, system_, output_->schedule(), options, listener, std::exchange(start_, {})->run,
+                          [&](const std::string& text) { announce(text); });
+  }
+
+  /// A GPU gains from long stretches. A CPU's are cut to a fraction of a second, so that it stops promptly.
+  [[nodiscard]] std::int64_t stretchAt(std::int64_t step) const {
+    if (device_->info().isGpu) return 100'000;
+    const RunTiming timing = pacing_.timing(step);
+    return timing.steps == 0 ? 1 : std::lround(std::clamp(0.25 * timing.steps / timing.wallSeconds, 1.0, 50.0));
+  }
+
+  RunEnd integrate() {
+    const std::unique_ptr<Dynamics> dynamics = startDynamics();
+    const Schedule& schedule = output_->schedule();
+    const std::int64_t first = schedule.firstStep();
+    const std::optional<std::int64_t> goal =
+        schedule.lastStep() == Schedule::kEndless ? std::nullopt : std::optional(schedule.lastStep());
+    const std::int64_t untimed = std::min(options_.untimedSteps, Schedule::kEndless / 2);
+    std::int64_t timedFrom = !options_.timeSecondHalf ? first + untimed
+                             : goal                   ? first + (*goal - first) / 2
+                                                      : Schedule::kEndless;
+    RunEnd end = RunEnd::kComplete;
+    pacing_.startTiming(first);
+    while (!dynamics->finished()) {
+      const std::int64_t step = dynamics->step();
+      if (options_.timeSecondHalf && step < timedFrom && pacing_.hasUsed(0.495)) timedFrom = step;
+      if (step == timedFrom) {
+        dynamics->timers().reset();
+        pacing_.startTiming(step);
+      }
+      // The energies of a last step need sums from the step before it, so the earliest is the one after the next.
+      if (const RunEnd reason = pacing_.reasonToEnd(); reason != RunEnd::kComplete && step + 1 < schedule.lastStep()) {
+        end = reason;
+        output_->stopAt(step + 1);
+        announce(fmt::format("{}, and ends at step {}.", reasonFor(end), step + 1));
+      }
+      const bool isLast = step == schedule.lastStep();
+      if (!files_.checkpoint.empty() && step != first &&
+          ((isLast && (end != RunEnd::kComplete || !files_.finalStructure.empty())) || pacing_.takeCheckpointTurn())) {
+        output_->checkpoint(dynamics->runState());
+      }
+      const std::int64_t pause = step < timedFrom ? std::min(timedFrom, schedule.lastStep()) : schedule.lastStep();
+      dynamics->advance(isLast ? step : std::min(step + stretchAt(step), pause) - 1);
+      pacing_.show(dynamics->step(), first, goal, parameters_.timeStep, dynamics->finished());
+    }
+
+    const RunTiming timing = pacing_.timing(dynamics->step());
+    if (options_.timeStages) output_->note(dynamics->timers().table(timing.steps));
+    finish(end == RunEnd::kComplete ? std::optional(dynamics->lastState()) : std::nullopt, timing);
+    return end;
+  }
+
+  /// The first frame is read before any file is made, so that a wrong trajectory moves no earlier result aside.
+  void openTrajectory() {
+    std::error_code ignored;
+    if (Schedule(parameters_).hasFullFrames() && equivalent(files_.rerunTrajectory, files_.trajectory, ignored)) {
+      throw Error("{} cannot be both read and written. Give the output another name with -o.",
+                  files_.trajectory.string());
+    }
+    frame_ = trajectory_.emplace(files_.rerunTrajectory, system_).next();
+  }
+
+  RunEnd rerun() {
+    Rerun rerun(*device_, system_, options_.placeSites);
+    const Schedule& schedule = output_->schedule();
+    RunEnd end = RunEnd::kComplete;
+    std::int64_t frames = 0;
+    pacing_.startTiming(0);
+    while (frame_ && (end = pacing_.reasonToEnd()) == RunEnd::kComplete) {
+      State& frame = *frame_;
+      Rerun::Result result;
+      try {
+        result = rerun.evaluate(frame, schedule.writesForces(frame.step));
+      } catch (const Error& error) {
+        throw Error("In frame {} of {}: {}", frames + 1, files_.rerunTrajectory.string(), error.what());
+      }
+      output_->record(result.observables);
+      for (PullFrame& pulled : result.pulled) output_->record(std::move(pulled));
+      if (!schedule.writesPositions(frame.step)) frame.positions.clear();
+      if (!schedule.writesVelocities(frame.step)) frame.velocities.clear();
+      if (frame.positions.size() + frame.velocities.size() + frame.forces.size() > 0)
+        output_->recordAsItIs(std::move(frame));
+      frame_ = trajectory_->next();
+      pacing_.show(++frames, 0, std::nullopt, parameters_.timeStep, !frame_);
+    }
+    if (end != RunEnd::kComplete) announce(fmt::format("{}, and ends after {} frames.", reasonFor(end), frames));
+    finish(std::nullopt, pacing_.timing(frames));
+    return end;
+  }
+
+  const RunFiles& files_;
+  const RunOptions& options_;
+  const RunObserver& observer_;
+  Pacing pacing_;
+  System system_;
+  const RunParameters& parameters_ = system_.parameters;
+  std::optional<Checkpoint> start_;
+  std::optional<TrajectoryReader> trajectory_;
+  std::optional<State> frame_;  // The next of a rerun.
+  std::unique_ptr<Device> device_;
+  std::optional<RunOutput> output_;
+};
 
 }  // namespace
 
 const char* version() { return BRISK_VERSION; }
+std::string gromacsVersion() { return versionForGromacs(version()); }
 
-void runSimulation(const RunFiles& files, const RunOptions& options, const RunObserver& observer) {
-  System system = readTpr(files.input);
-  if (options.steps) system.parameters.stepCount = *options.steps;
-  if (system.parameters.minimises()) system.parameters.firstStep = 0;
-  requireSupported(system);
+RunEnd runSimulation(const RunFiles& files, const RunOptions& options, const RunObserver& observer) {
+  return Run(files, options, observer).perform();
+}
+
+RunNeeds trySimulation(const std::filesystem::path& input, const RunOptions& options) {
+  System system = loadSystem(input, false);
+  system.parameters.stepCount = 0;
   const std::unique_ptr<Device> device = openDevice(requestFor(options));
-
-  RunOutput output(system,
-                   {files.log, files.energies, files.compressedTrajectory, files.trajectory, files.finalStructure,
-                    files.pullPositions, files.pullForces},
-                   {version(), options.commandLine});
-  try {
-    run(*device, system, files, options, output, observer);
-  } catch (const std::exception& error) {
-    output.fail(error.what());
-    throw;
+  RunNeeds needs{system.topology.atomCount, describe(device->info()), "", 0};
+  const auto ignore = [](const auto&) {};
+  if (system.parameters.minimises()) {
+    static_cast<void>(minimise(*device, system, {ignore, ignore, ignore}));
+  } else {
+    const Schedule schedule(system.parameters);
+    Dynamics(*device, system, schedule, {options.tuneMesh, false},
+             {ignore, ignore, [&](std::string_view text) { needs.plan = text; }, ignore})
+        .advance(schedule.lastStep());
   }
+  needs.deviceBytes = device->memory().most;
+  return needs;
+}
+
+std::vector<BackendStatus> listBackends() {
+  std::vector<BackendStatus> backends;
+  for (const char* backend : {"cuda", "opencl", "cpu"}) {
+    try {
+      backends.push_back({backend, true, openDevice({.backend = backend})->info().name});
+    } catch (const Error& error) {
+      backends.push_back({backend, false, error.what()});
+    }
+  }
+  return backends;
 }
 
 }  // namespace brisk

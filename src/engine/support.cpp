@@ -82,7 +82,7 @@ void checkMotion(const RunParameters& p, Refusals& refusals) {
   refusals.allow("integrator", p.integrator,
                  {Integrator::kLeapFrog, Integrator::kStochastic, Integrator::kVelocityVerlet,
                   Integrator::kSteepestDescent, Integrator::kConjugateGradient});
-  if (p.minimises()) return;
+  if (p.minimises() || p.reruns) return;
   refusals.allow("tcoupl", p.temperatureCoupling.thermostat,
                  {Thermostat::kNone, Thermostat::kVelocityRescale, Thermostat::kBerendsen, Thermostat::kNoseHoover});
   const Barostat barostat = p.pressureCoupling.barostat;

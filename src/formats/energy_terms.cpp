@@ -137,7 +137,7 @@ void addBoxTerms(Terms& terms, const System& system) {
   add(terms, "Volume", "nm^3", LogTable::kNone, [](const Observables& o) { return volume(o.box); });
   add(terms, "Density", "kg/m^3", LogTable::kNone,
       [mass](const Observables& o) { return kSiPerMassDensity * mass / volume(o.box); });
-  if (hasShear(coupling.referencePressure)) return;
+  if (hasShear(coupling.referencePressure) || system.parameters.reruns) return;
 
   // The work is that against the reference pressure, not the instantaneous one.
   const double pressure = trace(coupling.referencePressure) / 3 / kBarPerEnergyDensity;
@@ -220,12 +220,13 @@ void addGroupTerms(Terms& terms, const System& system) {
 
 EnergyTerms::EnergyTerms(const System& system) {
   addPotentialTerms(terms_, system);
-  addTotals(terms_, system);
+  const bool moves = !system.parameters.reruns;
+  if (moves) addTotals(terms_, system);
   if (system.parameters.pressureCoupling.barostat != Barostat::kNone) addBoxTerms(terms_, system);
-  addStressTerms(terms_, system.parameters.pressureCoupling);
+  if (moves) addStressTerms(terms_, system.parameters.pressureCoupling);
   if (system.parameters.electrostatics.correctsDipole()) addDipoleTerms(terms_);
   addGroupPairTerms(terms_, system.topology);
-  addGroupTerms(terms_, system);
+  if (moves) addGroupTerms(terms_, system);
 }
 
 std::vector<double> EnergyTerms::evaluate(const Observables& observables) const {
@@ -251,15 +252,27 @@ void EnergySums::add(std::span<const double> values) {
   }
 }
 
+void EnergySums::assign(std::int64_t count, std::span<const double> sums, std::span<const double> squaredDeviations) {
+  count_ = count;
+  for (std::size_t term = 0; term < sums.size(); ++term) {
+    entries_.at(term) = {sums[term], squaredDeviations.empty() ? 0 : squaredDeviations[term]};
+  }
+}
+
 void EnergySums::clear() {
   std::ranges::fill(entries_, Entry{});
   count_ = 0;
 }
 
+std::vector<double> EnergySums::each(double Entry::* part) const {
+  std::vector<double> values(entries_.size());
+  std::ranges::transform(entries_, values.begin(), part);
+  return values;
+}
+
 std::vector<double> EnergySums::means() const {
-  std::vector<double> means;
-  means.reserve(entries_.size());
-  for (const Entry& entry : entries_) means.push_back(entry.sum / static_cast<double>(count_));
+  std::vector<double> means = each(&Entry::sum);
+  for (double& mean : means) mean /= static_cast<double>(count_);
   return means;
 }
 

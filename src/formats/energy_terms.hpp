@@ -45,10 +45,13 @@ class EnergySums {
   explicit EnergySums(const EnergyTerms& terms);
 
   void add(std::span<const double> values);
+  /// Takes up the sums of `count` earlier samples. `squaredDeviations` may be empty.
+  void assign(std::int64_t count, std::span<const double> sums, std::span<const double> squaredDeviations);
   void clear();
 
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] const Entry& operator[](std::size_t term) const { return entries_[term]; }
+  [[nodiscard]] std::vector<double> each(double Entry::* part) const;
   [[nodiscard]] std::vector<double> means() const;
 
  private:

@@ -13,14 +13,6 @@
 namespace brisk {
 namespace {
 
-std::string now() {
-  const std::time_t time = std::time(nullptr);
-  std::tm local{};
-  localtime_r(&time, &local);
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%a %b %e %H:%M:%S %Y", &local)};
-}
-
 /// A table in columns of 15 characters, then an empty line; nothing if no term belongs to it. A tensor has three
 /// columns and no names.
 std::string formatTable(LogTable table, const EnergyTerms& terms, std::span<const double> values) {
@@ -76,18 +68,30 @@ double ratioOrZero(double numerator, double denominator) { return denominator > 
 
 }  // namespace
 
-std::string formatLogHead(const Invocation& invocation, const RunParameters& parameters) {
+std::string formatNow() {
+  const std::time_t time = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&time, &local);
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%a %b %e %H:%M:%S %Y", &local)};
+}
+
+std::string versionForGromacs(std::string_view version) { return fmt::format("2026.3-brisk-{}", version); }
+
+std::string formatLogHead(const Invocation& invocation, const RunParameters& parameters, bool appends) {
   std::error_code ignored;
   return fmt::format(
-      "Brisk {0}, reading and writing the files of GROMACS 2026\n\n"
+      "{4}Brisk {0}, reading and writing the files of GROMACS 2026\n\n"
       "Working dir:  {1}\n"
       "Command line:\n  {2}\n\n"
-      "GROMACS version:     2026.3-brisk-{0}\n"
+      "GROMACS version:     {5}\n"
       "Precision:           mixed\n\n"
       "Running on 1 node with total {3} cores, {3} processing units\n\n"
-      "{4}\n",
+      "{6}",
       invocation.version, std::filesystem::current_path(ignored).string(), invocation.commandLine,
-      std::max(1U, std::thread::hardware_concurrency()), formatInputParameters(parameters));
+      std::max(1U, std::thread::hardware_concurrency()),
+      appends ? "Restarting from checkpoint, appending to previous log file.\n\n" : "",
+      versionForGromacs(invocation.version), appends ? "" : formatInputParameters(parameters) + '\n');
 }
 
 std::string formatLogNote(std::string_view text) {
@@ -95,24 +99,32 @@ std::string formatLogNote(std::string_view text) {
   return fmt::format("{}\n\n", text);
 }
 
-std::string formatLogStart() { return fmt::format("Started mdrun on rank 0 {}\n\n", now()); }
+std::string formatLogStart() { return fmt::format("Started mdrun on rank 0 {}\n\n", formatNow()); }
 
 std::string formatLogEnergies(std::int64_t step, double time, const EnergyTerms& terms,
                               std::span<const double> values) {
   return fmt::format("{:>15}{:>15}\n{:15}{:15.5f}\n\n", "Step", "Time", step, time) + formatEnergyTable(terms, values);
 }
 
+std::string formatLogCheckpoint(std::int64_t step) {
+  return fmt::format("Writing checkpoint, step {} at {}\n\n", step, formatNow());
+}
+
 std::string formatLogAverages(std::int64_t steps, const EnergyTerms& terms, const EnergySums& sums) {
   if (sums.count() == 0) return "There are no averages: no step of this run is a multiple of nstcalcenergy.\n\n";
   const std::vector<double> means = sums.means();
+  const auto titled = [&](std::string_view title, LogTable table) {
+    const std::string rows = formatTable(table, terms, means);
+    return rows.empty() ? rows : fmt::format("   {}\n{}", title, rows);
+  };
   return fmt::format(
       "\t<======  ###############  ==>\n"
       "\t<====  A V E R A G E S  ====>\n"
       "\t<==  ###############  ======>\n\n"
       "\tStatistics over {} steps using {} frames\n\n"
-      "{}{}   Total Virial (kJ/mol)\n{}   Pressure (bar)\n{}{}{}",
+      "{}{}{}{}{}{}",
       steps, sums.count(), formatEnergyTable(terms, means), formatTable(LogTable::kBox, terms, means),
-      formatTable(LogTable::kVirial, terms, means), formatTable(LogTable::kPressure, terms, means),
+      titled("Total Virial (kJ/mol)", LogTable::kVirial), titled("Pressure (bar)", LogTable::kPressure),
       formatGroupPairs(terms, means), formatTable(LogTable::kTemperatures, terms, means));
 }
 
@@ -147,6 +159,6 @@ std::string formatMinimisation(const MinimisationSummary& summary, const RunPara
       outcome, summary.energy, summary.largestForce, summary.atom + 1, summary.rmsForce);
 }
 
-std::string formatLogEnd() { return fmt::format("Finished mdrun on rank 0 {}\n\n", now()); }
+std::string formatLogEnd() { return fmt::format("Finished mdrun on rank 0 {}\n\n", formatNow()); }
 
 }  // namespace brisk

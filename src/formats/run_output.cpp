@@ -7,6 +7,7 @@
 #include "formats/energy_terms.hpp"
 #include "formats/gro.hpp"
 #include "formats/output_file.hpp"
+#include "formats/pdb.hpp"
 #include "formats/periodic_images.hpp"
 #include "formats/pull_tables.hpp"
 #include "formats/trr.hpp"
@@ -35,8 +36,11 @@ void requireSize(const std::vector<AtomVector>& array, std::size_t size, std::st
   if (array.size() != size) throw Error("The output of step {} needs {} {}, not {}", step, size, name, array.size());
 }
 
-bool hasPullTable(const RunParameters& parameters, int Pulling::* interval) {
-  return !parameters.minimises() && !parameters.pulling.coordinates.empty() && parameters.pulling.*interval > 0;
+EnumTable<Stream, bool> dueStreams(const RunParameters& parameters, const Schedule& schedule) {
+  const Pulling& pulling = parameters.pulling;
+  const bool pulls = !parameters.minimises() && !pulling.coordinates.empty();
+  return {{true, true, schedule.hasCompressedFrames(), schedule.hasFullFrames(), pulls && pulling.positionInterval > 0,
+           pulls && pulling.forceInterval > 0}};
 }
 
 }  // namespace
@@ -44,48 +48,60 @@ bool hasPullTable(const RunParameters& parameters, int Pulling::* interval) {
 /// The part that runs on the output thread.
 class RunOutput::Writer {
  public:
-  Writer(const System& system, const Schedule& schedule, const OutputPaths& paths, const Invocation& invocation)
-      : topology_(system.topology),
-        parameters_(system.parameters),
-        paths_(paths),
+  Writer(const System& system, const Schedule& schedule, const OutputPlan& plan, std::filesystem::path checkpoint,
+         const Invocation& invocation, const OutputOptions& options)
+      : system_{system.topology, system.parameters, {}},
+        plan_(plan),
+        checkpointPath_(std::move(checkpoint)),
+        numbersCheckpoints_(options.numberCheckpoints),
+        version_(invocation.version),
         compressedAtoms_(compressedAtoms(topology_)),
         terms_(system),
         sinceFrame_(terms_),
         wholeRun_(terms_),
-        previousFrameStep_(schedule.firstStep() - 1),
-        latestStep_(schedule.firstStep() - 1),
-        log_(paths.log),
-        edr_(paths.edr) {
-    if (schedule.hasCompressedFrames()) xtc_.emplace(paths.xtc);
-    if (schedule.hasFullFrames()) trr_.emplace(paths.trr);
-    log_.write(formatLogHead(invocation, parameters_));
-    edr_.write(encodeEdrHeader(terms_));
-    if (hasPullTable(parameters_, &Pulling::positionInterval)) {
-      pullPositions_.emplace(paths.pullPositions).write(formatPullPositionHead(parameters_.pulling));
+        firstStep_(schedule.firstStep()),
+        previousFrameStep_(firstStep_ - 1),
+        latestStep_(firstStep_ - 1) {
+    for (const Stream stream : allOf<Stream>()) {
+      if (const auto& destination = plan.streams[stream])
+        files_[stream].emplace(destination->path, destination->keptBytes);
     }
-    if (hasPullTable(parameters_, &Pulling::forceInterval)) {
-      pullForces_.emplace(paths.pullForces).write(formatPullForceHead(parameters_.pulling));
-    }
+    const auto isNew = [&](Stream stream) { return files_[stream] && !plan.continues(stream); };
+    log(formatLogHead(invocation, parameters_, !isNew(Stream::kLog)));
+    for (const std::string& note : plan.notes) log(formatLogNote(note));
+    if (isNew(Stream::kEdr)) write(Stream::kEdr, encodeEdrHeader(terms_));
+    if (!options.plotHeads) return;
+    if (isNew(Stream::kPullPositions)) write(Stream::kPullPositions, formatPullPositionHead(parameters_.pulling));
+    if (isNew(Stream::kPullForces)) write(Stream::kPullForces, formatPullForceHead(parameters_.pulling));
   }
 
-  void log(std::string_view text) { log_.write(text); }
+  /// Goes on with the averages of earlier parts.
+  void resume(const EnergyHistory& history) {
+    sinceFrame_.assign(history.samplesSinceFrame, history.sumsSinceFrame, history.squaredDeviationsSinceFrame);
+    wholeRun_.assign(history.samples, history.sums, {});
+    previousFrameStep_ -= history.stepsSinceFrame;
+    firstStep_ -= history.steps;
+  }
+
+  void log(std::string_view text) { write(Stream::kLog, text); }
 
   void record(const Observables& observables, const Schedule& schedule) {
     const std::int64_t step = observables.step;
     const std::vector<double> values = terms_.evaluate(observables);
-    if (latestStep_ < schedule.firstStep()) log_.write(formatLogStart());
+    if (!std::exchange(started_, true)) log(formatLogStart());
     latestStep_ = step;
     if (schedule.averagesEnergies(step)) {
       sinceFrame_.add(values);
       wholeRun_.add(values);
     }
     if (schedule.writesEnergies(step)) {
-      const EdrClock clock{step, observables.time, parameters_.timeStep, step - previousFrameStep_};
-      edr_.write(encodeEdrFrame(clock, values, sinceFrame_));
+      const std::int64_t covered = parameters_.reruns ? 1 : step - previousFrameStep_;
+      const EdrClock clock{step, observables.time, parameters_.timeStep, covered};
+      write(Stream::kEdr, encodeEdrFrame(clock, values, sinceFrame_));
       sinceFrame_.clear();
       previousFrameStep_ = step;
     }
-    if (schedule.writesLog(step)) log_.write(formatLogEnergies(step, observables.time, terms_, values));
+    if (schedule.writesLog(step)) log(formatLogEnergies(step, observables.time, terms_, values));
   }
 
   void record(State& state, const Schedule& schedule) {
@@ -93,79 +109,108 @@ class RunOutput::Writer {
     putInBox(state, parameters_.periodicity);
     const TrrContent content{schedule.writesPositions(step), schedule.writesVelocities(step),
                              schedule.writesForces(step)};
-    if (trr_ && (content.positions || content.velocities || content.forces)) {
-      trr_->write(encodeTrrFrame(state, content));
+    if (content.positions || content.velocities || content.forces) {
+      write(Stream::kTrr, encodeTrrFrame(state, content));
     }
-    if (xtc_ && schedule.writesCompressed(step)) xtc_->write(compress(state));
+    if (schedule.writesCompressed(step)) write(Stream::kXtc, compress(state));
   }
 
   void recordAsItIs(State& state) {
     putInBox(state, parameters_.periodicity);
-    trr_->write(encodeTrrFrame(state, {!state.positions.empty(), !state.velocities.empty(), !state.forces.empty()}));
+    write(Stream::kTrr,
+          encodeTrrFrame(state, {!state.positions.empty(), !state.velocities.empty(), !state.forces.empty()}));
   }
 
   void record(const PullFrame& frame) {
     const Pulling& pulling = parameters_.pulling;
-    if (pulling.writesPositions(frame.step)) pullPositions_->write(formatPullPositions(pulling, frame));
-    if (pulling.writesForces(frame.step)) pullForces_->write(formatPullForces(frame));
+    if (pulling.writesPositions(frame.step)) write(Stream::kPullPositions, formatPullPositions(pulling, frame));
+    if (pulling.writesForces(frame.step)) write(Stream::kPullForces, formatPullForces(frame));
+  }
+
+  void checkpoint(RunState& state) {
+    const std::int64_t step = state.atoms.step;
+    log(formatLogCheckpoint(step));
+    // GROMACS's modular simulator takes it for granted that constrained atoms are in one periodic image.
+    makeMoleculesWhole(state.atoms, topology_, parameters_.periodicity);
+    using Entry = EnergySums::Entry;
+    const Checkpoint checkpoint{
+        std::move(state),
+        plan_.part,
+        {step - 1 - previousFrameStep_, sinceFrame_.count(), sinceFrame_.each(&Entry::sum),
+         sinceFrame_.each(&Entry::squaredDeviation), step - firstStep_, wholeRun_.count(), wholeRun_.each(&Entry::sum)},
+        secureFiles()};
+    const std::string bytes = encodeCpt(checkpoint, system_, version_);
+    if (numbersCheckpoints_) {
+      OutputFile::writeWhole(withEnding(checkpointPath_, fmt::format("_step{}.cpt", step)), bytes);
+    } else {
+      OutputFile::writeWhole(checkpointPath_, bytes, previousCheckpoint(checkpointPath_));
+    }
+  }
+
+  void writeStructure(const std::filesystem::path& path, State& state) const {
+    putInBox(state, parameters_.periodicity);
+    if (!parameters_.periodicMolecules) makeMoleculesWhole(state, topology_, parameters_.periodicity);
+    OutputFile::writeWhole(path,
+                           path.extension() == ".pdb" ? formatPdb(topology_, state) : formatGro(topology_, state));
   }
 
   void finish(std::optional<State>& last, const RunTiming& timing) {
-    edr_.close();
-    for (std::optional<OutputFile>* file : {&xtc_, &trr_, &pullPositions_, &pullForces_}) {
-      if (*file) (*file)->close();
-    }
     // Scripts take the final structure as the sign of a complete run, so it follows the other data.
-    if (last) {
-      putInBox(*last, parameters_.periodicity);
-      if (!parameters_.periodicMolecules) makeMoleculesWhole(*last, topology_, parameters_.periodicity);
-      OutputFile::writeWhole(paths_.gro, formatGro(topology_, *last));
-    }
+    secureFiles();
+    if (last) writeStructure(plan_.structure, *last);
     if (!parameters_.minimises()) {
-      log_.write(formatLogAverages(latestStep_ - parameters_.firstStep + 1, terms_, wholeRun_));
-      log_.write(formatPerformance(timing, parameters_.timeStep, topology_.atomCount));
+      log(formatLogAverages(parameters_.reruns ? wholeRun_.count() : latestStep_ - firstStep_ + 1, terms_, wholeRun_));
+      log(formatPerformance(timing, parameters_.timeStep, topology_.atomCount));
     }
-    log_.write(formatLogEnd());
-    log_.close();
+    log(formatLogEnd());
   }
 
  private:
+  void write(Stream stream, std::string_view bytes) { files_[stream]->write(bytes); }
+
+  std::vector<FileMark> secureFiles() {
+    std::vector<FileMark> marks;
+    for (std::optional<OutputFile>& file : files_.values) {
+      if (std::optional<FileMark> mark = file ? file->secure() : std::nullopt) marks.push_back(std::move(*mark));
+    }
+    return marks;
+  }
+
   [[nodiscard]] std::string compress(const State& state) const {
     try {
       return encodeXtcFrame(state, parameters_.output.compressedPrecision, compressedAtoms_);
     } catch (const Error& error) {
-      throw Error("Cannot write step {} to {}: {}", state.step, paths_.xtc.string(), error.what());
+      throw Error("Cannot write step {} to {}: {}", state.step, files_[Stream::kXtc]->path().string(), error.what());
     }
   }
 
-  Topology topology_;
-  RunParameters parameters_;
-  OutputPaths paths_;
+  System system_;  // Without its state.
+  const Topology& topology_ = system_.topology;
+  const RunParameters& parameters_ = system_.parameters;
+  const OutputPlan& plan_;
+  std::filesystem::path checkpointPath_;
+  bool numbersCheckpoints_;
+  std::string version_;
   std::vector<int> compressedAtoms_;
   EnergyTerms terms_;
   EnergySums sinceFrame_;
   EnergySums wholeRun_;
+  std::int64_t firstStep_;  // Of the averages.
   std::int64_t previousFrameStep_;
   std::int64_t latestStep_;
-  OutputFile log_;
-  OutputFile edr_;
-  std::optional<OutputFile> xtc_;
-  std::optional<OutputFile> trr_;
-  std::optional<OutputFile> pullPositions_;
-  std::optional<OutputFile> pullForces_;
+  bool started_ = false;
+  EnumTable<Stream, std::optional<OutputFile>> files_;
 };
 
-RunOutput::RunOutput(const System& system, const OutputPaths& paths, const Invocation& invocation)
+RunOutput::RunOutput(const System& system, const OutputPaths& paths, const Invocation& invocation,
+                     const OutputOptions& options, const Checkpoint* start)
     : schedule_(system.parameters), atomCount_(system.topology.atomCount) {
+  if (start != nullptr) schedule_.resumeAt(start->run.atoms.step);
   // All checks come first, so that a run that cannot start moves no earlier result aside.
-  OutputFile::checkCreatable(paths.log);
-  OutputFile::checkCreatable(paths.edr);
-  if (schedule_.hasCompressedFrames()) OutputFile::checkCreatable(paths.xtc);
-  if (schedule_.hasFullFrames()) OutputFile::checkCreatable(paths.trr);
-  if (!paths.gro.empty()) OutputFile::checkCreatable(paths.gro);
-  if (hasPullTable(system.parameters, &Pulling::positionInterval)) OutputFile::checkCreatable(paths.pullPositions);
-  if (hasPullTable(system.parameters, &Pulling::forceInterval)) OutputFile::checkCreatable(paths.pullForces);
-  writer_ = std::make_unique<Writer>(system, schedule_, paths, invocation);
+  plan_ = planOutput(paths, dueStreams(system.parameters, schedule_), options.append, start,
+                     EnergyTerms(system).all().size());
+  writer_ = std::make_unique<Writer>(system, schedule_, plan_, paths.checkpoint, invocation, options);
+  if (start != nullptr && plan_.continues(Stream::kEdr)) writer_->resume(start->energies);
   queue_ = std::make_unique<BackgroundQueue>(kQueueBytes);
 }
 
@@ -197,6 +242,18 @@ void RunOutput::recordAsItIs(State state) {
 
 void RunOutput::record(PullFrame frame) {
   queue_->push([this, pulled = std::move(frame)] { writer_->record(pulled); }, kTaskBytes);
+}
+
+void RunOutput::checkpoint(RunState state) {
+  // However small the system, no more than two wait, so that the latest on the disk is never far behind the run.
+  queue_->push([this, kept = std::move(state)]() mutable { writer_->checkpoint(kept); }, kQueueBytes * 2 / 5);
+}
+
+std::filesystem::path RunOutput::writeLastSoundState(State state) {
+  queue_->drain();
+  std::filesystem::path path = withEnding(plan_.streams[Stream::kLog]->path, "_crash.pdb");
+  writer_->writeStructure(path, state);
+  return path;
 }
 
 void RunOutput::finish(std::optional<State> last, const RunTiming& timing) {

@@ -1,10 +1,8 @@
 #include "formats/tpr.hpp"
 
-#include <algorithm>
-#include <cerrno>
 #include <cstring>
-#include <fstream>
 
+#include "formats/input_file.hpp"
 #include "formats/tpr_input.hpp"
 #include "model/validation.hpp"
 
@@ -25,13 +23,6 @@ struct Header {
   bool hasVelocities = false;
   bool hasForces = false;
 };
-
-/// Control characters from a damaged file must not reach the terminal.
-std::string printable(std::string_view text) {
-  std::string result(text.substr(0, 60));
-  std::ranges::replace_if(result, [](char c) { return c < ' ' || c > '~'; }, '?');
-  return result;
-}
 
 void requireSignature(std::span<const std::byte> bytes) {
   // Two lengths come before the text.
@@ -121,25 +112,6 @@ System readAll(std::span<const std::byte> bytes) {
   return system;
 }
 
-/// Looks at the start first, so that a trajectory given by mistake is not read whole.
-std::vector<std::byte> readBytes(const std::filesystem::path& path) {
-  std::error_code failure;
-  const std::uintmax_t size = std::filesystem::file_size(path, failure);
-  if (failure) throw Error("{}", failure.message());
-  std::ifstream file(path, std::ios::binary);
-  std::vector<std::byte> bytes;
-  const auto readUpTo = [&](std::size_t end) {
-    const std::size_t start = bytes.size();
-    bytes.resize(end);
-    file.read(reinterpret_cast<char*>(bytes.data() + start), static_cast<std::streamsize>(end - start));
-    if (!file) throw Error("{}", std::strerror(errno));
-  };
-  readUpTo(std::min<std::uintmax_t>(size, 16));
-  requireSignature(bytes);
-  readUpTo(size);
-  return bytes;
-}
-
 }  // namespace
 
 System parseTpr(std::span<const std::byte> bytes) {
@@ -153,7 +125,7 @@ System parseTpr(std::span<const std::byte> bytes) {
 
 System readTpr(const std::filesystem::path& path) {
   try {
-    return parseTpr(readBytes(path));
+    return parseTpr(readBytes(path, requireSignature));
   } catch (const Error& error) {
     throw Error("Cannot read {}: {}.", path.string(), error.what());
   }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "formats/xdr_reader.hpp"
@@ -134,6 +136,12 @@ void readParameters(Input& input, const Topology& topology, RunParameters& run);
 /// Also passes over simulated tempering and expanded ensembles, which share the lambda states.
 [[nodiscard]] FreeEnergy readFreeEnergy(Input& input);
 [[nodiscard]] Pulling readPulling(Input& input, int atomCount);
+
+using Path = std::vector<std::string_view>;
+using Value = std::variant<double, std::string_view>;
+using Visit = std::function<void(const Path&, const Value&)>;
+/// Calls a function for each value of a tree of named values. The elements of an array share its path.
+void readTree(Input& input, const Visit& visit);
 
 /// The settings of GROMACS's modules, of which the model holds the electric field alone.
 [[nodiscard]] std::array<ElectricField, 3> readModuleSettings(Input& input);

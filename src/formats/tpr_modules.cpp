@@ -1,6 +1,3 @@
-#include <functional>
-#include <variant>
-
 #include "formats/tpr_input.hpp"
 
 // Newer features of GROMACS keep their settings in a tree of named values.
@@ -8,11 +5,6 @@
 namespace brisk::tpr {
 namespace {
 
-using Path = std::vector<std::string_view>;
-using Value = std::variant<double, std::string_view>;
-using Visit = std::function<void(const Path&, const Value&)>;
-
-/// Calls a function for each value of a tree. The elements of an array share its path.
 class TreeReader {
  public:
   TreeReader(Input& input, Visit visit) : input_(input), visit_(std::move(visit)) {}
@@ -100,8 +92,10 @@ std::array<ElectricField, 3> readModuleSettings(Input& input) {
   return fields;
 }
 
+void readTree(Input& input, const Visit& visit) { TreeReader(input, visit).readObject(); }
+
 void skipModuleData(Input& input) {
-  TreeReader(input, [](const Path&, const Value&) {}).readObject();
+  readTree(input, [](const Path&, const Value&) {});
 }
 
 std::array<ElectricField, 3> readCosineField(Input& input) {

@@ -6,10 +6,14 @@
 #include "formats/xdr_writer.hpp"
 
 namespace brisk {
+namespace {
+
+constexpr std::int32_t kMagic = 1993;
+constexpr std::string_view kVersion = "GMX_trn_file";
+
+}  // namespace
 
 std::string encodeTrrFrame(const State& state, TrrContent content) {
-  constexpr std::int32_t kMagic = 1993;
-  constexpr std::string_view kVersion = "GMX_trn_file";
   using Array = std::span<const AtomVector>;
   const std::array arrays{content.positions ? Array(state.positions) : Array(),
                           content.velocities ? Array(state.velocities) : Array(),
@@ -30,6 +34,43 @@ std::string encodeTrrFrame(const State& state, TrrContent content) {
   xdr.matrix(state.box);
   for (const Array array : arrays) xdr.vectors(array);
   return xdr.take();
+}
+
+PendingFrame readTrrFrame(FrameInput& input) {
+  constexpr std::size_t kHeadBytes = 12 + kVersion.size() + 13 * sizeof(std::int32_t);
+  const std::vector<std::byte> headBytes = input.bytes(kHeadBytes);
+  XdrReader head(headBytes);
+  if (head.int32() != kMagic) throw DamagedFile("it does not start as a trr frame does");
+  head.bytes(8 + kVersion.size());
+  const std::vector<int> sizes = head.ints(10);
+  const int atoms = head.int32();
+  const std::int64_t step = head.int32();
+  input.requireAtoms(atoms);
+
+  // The blocks are the box, two more tensors, and positions, velocities and forces. Their sizes tell the precision.
+  const std::int64_t vectorReals = std::int64_t{3} * atoms;
+  const std::array<std::int64_t, 10> reals{0, 0, 9, 9, 9, 0, 0, vectorReals, vectorReals, vectorReals};
+  const auto fitsRealsOf = [&](int bytes) {
+    return std::ranges::equal(sizes, reals,
+                              [&](int size, std::int64_t count) { return size == 0 || size == bytes * count; });
+  };
+  const bool wide = !fitsRealsOf(4);
+  if (wide && !fitsRealsOf(8)) throw DamagedFile("the sizes of its blocks do not fit its atoms");
+  std::size_t total = wide ? 16 : 8;
+  for (const int size : sizes) total += size;
+
+  return [=, body = input.bytes(total)] {
+    XdrReader xdr(body, XdrReader::Encoding::kXdr, wide);
+    State state;
+    state.step = step;
+    state.time = xdr.real();
+    xdr.skipReals(1);  // Lambda.
+    if (sizes[2] > 0) state.box = xdr.matrix();
+    xdr.bytes(sizes[3] + sizes[4]);
+    if (sizes[7] > 0) state.positions = xdr.atomVectors(atoms);
+    if (sizes[8] > 0) state.velocities = xdr.atomVectors(atoms);
+    return state;
+  };
 }
 
 }  // namespace brisk

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/state.hpp"
+#include "formats/frame_input.hpp"
 
 namespace brisk {
 
@@ -15,5 +15,8 @@ struct TrrContent {
 
 /// One frame of a full-precision trajectory; a .trr file is a sequence of these.
 [[nodiscard]] std::string encodeTrrFrame(const State& state, TrrContent content);
+
+/// Takes either precision, and leaves out the forces.
+[[nodiscard]] PendingFrame readTrrFrame(FrameInput& input);
 
 }  // namespace brisk

@@ -20,6 +20,12 @@ class DamagedFile : public Error {
   using Error::Error;
 };
 
+/// A coordinate from a file, in single precision.
+inline float narrow(double value) {
+  if (!(std::abs(value) <= std::numeric_limits<float>::max())) throw DamagedFile("it holds the coordinate {}", value);
+  return static_cast<float>(value);
+}
+
 /// Reads big-endian values from memory and throws DamagedFile instead of reading past its end.
 class XdrReader {
  public:
@@ -121,11 +127,6 @@ class XdrReader {
   static double finite(double value) {
     if (!std::isfinite(value)) throw DamagedFile("it holds the number {}", value);
     return value;
-  }
-
-  static float narrow(double value) {
-    if (std::abs(value) > std::numeric_limits<float>::max()) throw DamagedFile("it holds the coordinate {}", value);
-    return static_cast<float>(value);
   }
 
   std::span<const std::byte> rest_;

@@ -47,6 +47,7 @@ class XdrWriter {
     }
   }
 
+  [[nodiscard]] std::span<const std::byte> bytes() const { return std::as_bytes(std::span(bytes_)); }
   /// Hands over the bytes written so far.
   [[nodiscard]] std::string take() { return std::move(bytes_); }
 

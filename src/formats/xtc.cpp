@@ -36,11 +36,13 @@ constexpr std::int32_t kLargestCoordinate = (1 << 30) - 2;  // Readers count the
 /// The number of values that each component of a step can take, about 2^(bits/3), for steps of 9 bits and more.
 /// The format fixes these numbers, the irregular ones too.
 constexpr int kNarrowestStep = 9;
-constexpr std::array<std::uint32_t, 48> kStepRadix{
-    8,     10,    12,    16,    20,    25,     32,     40,     50,     64,     80,     101,
-    128,   161,   203,   256,   322,   406,    512,    645,    812,    1024,   1290,   1625,
-    2048,  2580,  3250,  4096,  5060,  6501,   8192,   10321,  13003,  16384,  20642,  26007,
-    32768, 41285, 52015, 65536, 82570, 104031, 131072, 165140, 208063, 262144, 330280, 416127};
+constexpr std::array<std::uint32_t, 64> kStepRadix{
+    8,       10,      12,      16,      20,      25,      32,       40,       50,      64,      80,
+    101,     128,     161,     203,     256,     322,     406,      512,      645,     812,     1024,
+    1290,    1625,    2048,    2580,    3250,    4096,    5060,     6501,     8192,    10321,   13003,
+    16384,   20642,   26007,   32768,   41285,   52015,   65536,    82570,    104031,  131072,  165140,
+    208063,  262144,  330280,  416127,  524287,  660561,  832255,   1048576,  1321122, 1664510, 2097152,
+    2642245, 3329021, 4194304, 5284491, 6658042, 8388607, 10568983, 13316085, 16777216};
 
 /// Appends numbers to a stream, highest bit first.
 class BitWriter {
@@ -87,6 +89,56 @@ void putDigits(BitWriter& stream, const Digits& digits, const Digits& radix, int
   }
 }
 
+/// Takes numbers from a stream as BitWriter put them.
+class BitReader {
+ public:
+  static constexpr std::size_t kSpareBytes = sizeof(std::uint64_t);
+
+  /// The last kSpareBytes are not part of the stream.
+  explicit BitReader(std::span<const std::byte> bytes) : bytes_(bytes) {}
+
+  /// Takes 1 to BitWriter::kWidest bits.
+  std::uint64_t take(int bits) {
+    if (position_ + bits > 8 * (bytes_.size() - kSpareBytes)) throw DamagedFile("its positions end early");
+    std::uint64_t word = 0;
+    std::memcpy(&word, &bytes_[position_ / 8], sizeof word);
+    const std::uint64_t value = __builtin_bswap64(word) << position_ % 8 >> (64 - bits);
+    position_ += bits;
+    return value;
+  }
+
+  std::uint64_t takeLowByteFirst(int bits) {
+    const int wholeBits = bits & ~7, highBits = bits - wholeBits;
+    const std::uint64_t value = take(bits);
+    const std::uint64_t low = wholeBits > 0 ? __builtin_bswap64(value >> highBits) >> (64 - wholeBits) : 0;
+    return (value & ((1U << highBits) - 1)) << wholeBits | low;
+  }
+
+ private:
+  std::span<const std::byte> bytes_;
+  std::size_t position_ = 0;
+};
+
+Digits takeDigits(BitReader& stream, const Digits& radix, int bits) {
+  const auto split = [&](auto value) {
+    const auto upper = value / radix[2];
+    if (upper / radix[1] >= radix[0]) throw DamagedFile("a position is outside its bounds");
+    return Digits{static_cast<std::uint32_t>(upper / radix[1]), static_cast<std::uint32_t>(upper % radix[1]),
+                  static_cast<std::uint32_t>(value % radix[2])};
+  };
+  if (bits <= BitWriter::kWidest) return split(stream.takeLowByteFirst(bits));
+  const std::uint64_t low = stream.takeLowByteFirst(32);
+  return split(Wide{stream.takeLowByteFirst(bits - 32)} << 32 | low);
+}
+
+/// Wraps round, since the numbers of a damaged file may be anything.
+Point shifted(const Point& point, const Digits& digits, std::uint32_t less) {
+  Point sum{};
+  for (int d = 0; d < 3; ++d)
+    sum[d] = static_cast<std::int32_t>(static_cast<std::uint32_t>(point[d]) + digits[d] - less);
+  return sum;
+}
+
 int bitWidth(Wide value) {
   const auto high = static_cast<std::uint64_t>(value >> 64);
   return static_cast<int>(high != 0 ? 64 + std::bit_width(high) : std::bit_width(static_cast<std::uint64_t>(value)));
@@ -114,6 +166,13 @@ class AnchorCode {
     }
   }
 
+  Point take(BitReader& stream) const {
+    if (!separate_) return shifted(lower_, takeDigits(stream, radix_, bits_), 0);
+    Digits digits{};
+    for (int d = 0; d < 3; ++d) digits[d] = static_cast<std::uint32_t>(stream.take(bitWidth(radix_[d])));
+    return shifted(lower_, digits, 0);
+  }
+
  private:
   Point lower_;
   Digits radix_{};
@@ -135,6 +194,10 @@ class StepCode {
 
   void put(BitWriter& stream, const Point& from, const Point& to) const {
     putDigits(stream, digits(from, to), {radix_, radix_, radix_}, bits_);
+  }
+
+  Point take(BitReader& stream, const Point& from) const {
+    return shifted(from, takeDigits(stream, {radix_, radix_, radix_}, bits_), radix_ / 2);
   }
 
  private:
@@ -182,7 +245,7 @@ std::size_t sampleBits(Points points, const AnchorCode& anchor, const StepCode& 
 }
 
 StepCode bestStepCode(Points points, const AnchorCode& anchor) {
-  const int widest = std::clamp<int>(anchor.bits(), kNarrowestStep, kNarrowestStep + kStepRadix.size() - 1);
+  const int widest = std::clamp<int>(anchor.bits(), kNarrowestStep, BitWriter::kWidest);
   StepCode best(kNarrowestStep);
   std::size_t fewest = std::numeric_limits<std::size_t>::max();
   for (int bits = kNarrowestStep; bits <= widest; ++bits) {
@@ -231,6 +294,43 @@ void compress(XdrWriter& xdr, std::span<const AtomVector> positions, float preci
   xdr.string(stream.bytes());
 }
 
+/// What follows the precision in the head of a compressed frame.
+struct Compression {
+  Point lower, upper;
+  int stepBits;
+};
+
+std::vector<AtomVector> decompress(BitReader stream, const Compression& code, std::size_t atoms, double precision) {
+  std::vector<AtomVector> positions;
+  positions.reserve(atoms);
+  const auto add = [&](const Point& point) {
+    positions.push_back({narrow(point[0] / precision), narrow(point[1] / precision), narrow(point[2] / precision)});
+  };
+  const AnchorCode anchor(code.lower, code.upper);
+  int stepBits = code.stepBits;
+  std::size_t steps = 0;
+  while (positions.size() < atoms) {
+    Point point = anchor.take(stream);
+    add(point);
+    int widening = 0;
+    if (stream.take(1) == 1) {
+      const auto length = static_cast<int>(stream.take(5));
+      steps = length / 3;
+      widening = length % 3 - 1;
+    }
+    if (positions.size() + steps > atoms) throw DamagedFile("it has more positions than atoms");
+    for (std::size_t i = 0; i < steps; ++i) {
+      if (stepBits < kNarrowestStep || stepBits >= kNarrowestStep + std::ssize(kStepRadix)) {
+        throw DamagedFile("it has steps of {} bits", stepBits);
+      }
+      add(point = StepCode(stepBits).take(stream, point));
+      if (i == 0) std::swap(positions.end()[-2], positions.back());
+    }
+    stepBits += widening;
+  }
+  return positions;
+}
+
 }  // namespace
 
 std::string encodeXtcFrame(const State& state, double precision, std::span<const int> atoms) {
@@ -252,6 +352,42 @@ std::string encodeXtcFrame(const State& state, double precision, std::span<const
     compress(xdr, positions, static_cast<float>(precision));
   }
   return xdr.take();
+}
+
+PendingFrame readXtcFrame(FrameInput& input) {
+  const std::vector<std::byte> headBytes = input.bytes(14 * sizeof(std::int32_t));
+  XdrReader head(headBytes);
+  if (head.int32() != kMagic) throw DamagedFile("it does not start as an xtc frame does");
+  input.requireAtoms(head.int32());
+  State state;
+  state.step = head.int32();
+  state.time = head.float32();
+  state.box = head.matrix();
+  input.requireAtoms(head.int32());
+  const std::size_t atoms = input.atomCount;
+  if (atoms <= kMostUncompressedAtoms) {
+    state.positions = XdrReader(input.bytes(atoms * sizeof(AtomVector))).atomVectors(atoms);
+    return [state] { return state; };
+  }
+
+  const std::vector<std::byte> codeBytes = input.bytes(9 * sizeof(std::int32_t));
+  XdrReader xdr(codeBytes);
+  const double precision = xdr.float32();
+  const Compression code{{xdr.int32(), xdr.int32(), xdr.int32()}, {xdr.int32(), xdr.int32(), xdr.int32()}, xdr.int32()};
+  const std::size_t size = static_cast<std::uint32_t>(xdr.int32());
+  // No atom takes more than an anchor of 93 bits and the 6 after it.
+  bool sound = precision > 0 && size <= 13 * atoms && code.stepBits >= 0 && code.stepBits < 128;
+  for (int d = 0; d < 3; ++d) {
+    const std::int64_t range = std::int64_t{code.upper[d]} - code.lower[d];
+    sound = sound && range >= 0 && range < std::numeric_limits<std::int32_t>::max();
+  }
+  if (!sound) throw DamagedFile("its precision, bounds or size are out of range");
+  std::vector<std::byte> stream = input.bytes(size + -size % 4);
+  stream.resize(size + BitReader::kSpareBytes);
+  return [=, bytes = std::move(stream)]() mutable {
+    state.positions = decompress(BitReader(bytes), code, atoms, precision);
+    return state;
+  };
 }
 
 }  // namespace brisk

@@ -223,6 +223,7 @@ struct DistanceRestraints {
 
 struct RunParameters {
   Integrator integrator = Integrator::kLeapFrog;
+  bool reruns = false;         ///< The positions come from a trajectory, and the integrator plays no part.
   std::int64_t stepCount = 0;  ///< -1 means no limit.
   std::int64_t firstStep = 0;
   int simulationPart = 1;

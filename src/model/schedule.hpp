@@ -15,15 +15,18 @@ class Schedule {
   static constexpr std::int64_t kEndless = std::numeric_limits<std::int64_t>::max();
 
   Schedule(const RunParameters& parameters, std::int64_t firstStep, std::int64_t lastStep)
-      : intervals_(parameters.minimises() ? kEveryStep : parameters.output),
-        firstStep_(firstStep),
-        lastStep_(lastStep) {}
+      : intervals_(intervalsOf(parameters)), firstStep_(firstStep), lastStep_(lastStep) {}
   /// The whole run. A count of n steps evaluates the forces n + 1 times, and a negative count has no last step.
   explicit Schedule(const RunParameters& parameters)
       : Schedule(parameters, parameters.firstStep, lastStepOf(parameters)) {}
 
   [[nodiscard]] std::int64_t firstStep() const { return firstStep_; }
   [[nodiscard]] std::int64_t lastStep() const { return lastStep_; }
+  /// Leaves out the steps before this one, which an earlier part of the run has done.
+  void resumeAt(std::int64_t step) {
+    firstStep_ = step;
+    resumes_ = true;
+  }
   /// Ends the run early.
   void stopAt(std::int64_t step) { lastStep_ = std::min(lastStep_, step); }
 
@@ -33,7 +36,7 @@ class Schedule {
     return isDue(step, intervals_.energy) || step == lastStep_;
   }
   [[nodiscard]] bool writesLog(std::int64_t step) const {
-    return isDue(step, intervals_.log) || step == firstStep_ || step == lastStep_;
+    return isDue(step, intervals_.log) || (step == firstStep_ && !resumes_) || step == lastStep_;
   }
   [[nodiscard]] bool needsEnergies(std::int64_t step) const {
     return averagesEnergies(step) || writesEnergies(step) || writesLog(step);
@@ -55,8 +58,17 @@ class Schedule {
   [[nodiscard]] bool hasCompressedFrames() const { return isEverDue(intervals_.compressedPositions); }
 
  private:
-  /// A minimiser picks the steps that it reports, and always ends with a frame.
-  static constexpr OutputIntervals kEveryStep{.log = 1, .energy = 1, .positions = 1};
+  static OutputIntervals intervalsOf(const RunParameters& parameters) {
+    OutputIntervals intervals = parameters.output;
+    if (parameters.reruns) {
+      intervals.log = intervals.energy = intervals.energyCalculation = 1;
+      intervals.compressedPositions = 0;
+    } else if (parameters.minimises()) {
+      // A minimiser picks the steps that it reports, and always ends with a frame.
+      intervals = {.log = 1, .energy = 1, .positions = 1};
+    }
+    return intervals;
+  }
 
   static std::int64_t lastStepOf(const RunParameters& parameters) {
     std::int64_t last = 0;
@@ -73,6 +85,7 @@ class Schedule {
   OutputIntervals intervals_;
   std::int64_t firstStep_;
   std::int64_t lastStep_;
+  bool resumes_ = false;
 };
 
 }  // namespace brisk

@@ -8,12 +8,6 @@
 namespace brisk {
 namespace {
 
-bool isValidBox(const Matrix& box, Periodicity periodicity) {
-  if (periodicity == Periodicity::kNone) return true;
-  const bool triangular = box[0][1] == 0 && box[0][2] == 0 && box[1][2] == 0;
-  return triangular && box[0][0] > 0 && box[1][1] > 0 && (box[2][2] > 0 || periodicity == Periodicity::kXy);
-}
-
 bool isValidMesh(const RunParameters& run) {
   const CoulombMethod method = run.electrostatics.method;
   const bool coulomb = method == CoulombMethod::kPme || method == CoulombMethod::kP3m;
@@ -34,6 +28,12 @@ bool takesTimeSteps(Integrator integrator) {
 }
 
 }  // namespace
+
+bool isValidBox(const Matrix& box, Periodicity periodicity) {
+  if (periodicity == Periodicity::kNone) return true;
+  const bool triangular = box[0][1] == 0 && box[0][2] == 0 && box[1][2] == 0;
+  return triangular && box[0][0] > 0 && box[1][1] > 0 && (box[2][2] > 0 || periodicity == Periodicity::kXy);
+}
 
 std::optional<std::string_view> findFault(const System& system) {
   const RunParameters& run = system.parameters;

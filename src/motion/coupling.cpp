@@ -147,7 +147,7 @@ Coupling::Coupling(Device& device, Atoms& atoms, const System& system, int recor
   bathFactors_.resize(device, baths.size());
   corrections_.resize(device, 1 + masses.size());
   Memory memory(kStateGroups + groupState);
-  std::ranges::copy(lowerHalf(system.state.box), memory.begin() + kStateBox);
+  setBox(memory, system.state.box);
   std::ranges::copy(lowerHalf(parameters.pressureCoupling.boxVelocity), memory.begin() + kStateBoxVelocity);
   for (std::size_t g = 0; g < baths.size(); ++g) memory[kStateGroups + kGroupLength * g + kGroupFactor] = 1;
   state_.resize(device, memory.size());
@@ -211,6 +211,70 @@ void Coupling::restore(const Memory& memory) {
 
 Matrix Coupling::boxIn(const Memory& memory, bool beforeScaling) {
   return lowerMatrix(&memory[beforeScaling ? kStateEarlierBox : kStateBox]);
+}
+
+void Coupling::setBox(Memory& memory, const Matrix& box) {
+  std::ranges::copy(lowerHalf(box), memory.begin() + kStateBox);
+}
+
+CouplingHistory Coupling::historyIn(const Memory& memory, double time, bool thermostatHasActed) const {
+  // A push cannot be taken back without its pressure. The reference pressure gives no further one.
+  CouplingHistory history{lowerMatrix(&memory[kStateBoxVelocity]),
+                          symmetricMatrix(settings_.barostat.reference),
+                          {},
+                          {},
+                          memory[kStateExchanged]};
+  const double period = thermostatHasActed ? settings_.thermostatPeriod : 0;
+  const double* group = &memory[kStateGroups];
+  for (const Bath& bath : hostBaths_) {
+    // The inverse of coupleGroup.
+    const double energy = group[kGroupKinetic], factor = thermostatHasActed ? group[kGroupFactor] : 1;
+    const double change = bath.inverseInertia == 0 ? 0 : period * frictionRate(bath, group[kGroupTemperature], energy);
+    if (settings_.chainLinks == 0) {
+      history.bathFrictions.push_back(group[kGroupFriction] - change);
+      history.bathIntegrals.push_back(group[kGroupIntegral] - period * (group[kGroupFriction] - change / 2));
+    }
+    history.exchangedEnergy -= energy * (1 - factor * factor);
+    group += kGroupLength;
+  }
+  for (const double* link = group; link != memory.data() + memory.size(); link += kLinkLength) {
+    history.bathFrictions.push_back(link[kLinkFriction]);
+    history.bathIntegrals.push_back(link[kLinkIntegral]);
+  }
+  history.exchangedEnergy -= chainEnergy(history, time);
+  return history;
+}
+
+// The memory counts what a chain has taken as exchanged, and a history leaves it in the chain.
+double Coupling::chainEnergy(const CouplingHistory& history, double time) const {
+  const std::vector<SchedulePoint> schedules = schedules_.read();
+  double energy = 0;
+  for (int link = 0; link < settings_.temperatureGroups * settings_.chainLinks; ++link) {
+    Bath bath = hostBaths_[link / settings_.chainLinks];
+    const double temperature = referenceTemperature(bath, schedules.data(), time);
+    if (!(temperature > 0)) continue;
+    if (link % settings_.chainLinks > 0) bath.degreesOfFreedom = 1;
+    bath.inverseInertia = std::pow(2 * BRISK_PI * bath.rate / settings_.thermostatPeriod, 2) / temperature;
+    energy += noseHooverEnergy(bath, temperature, history.bathFrictions.at(link), history.bathIntegrals.at(link));
+  }
+  return energy;
+}
+
+void Coupling::adopt(const CouplingHistory& history, double time, bool pushPiston) {
+  Memory state = memory();
+  std::ranges::copy(lowerHalf(history.boxVelocity), state.begin() + kStateBoxVelocity);
+  if (pushPiston) {
+    acceleratePiston(&settings_.barostat, &state[kStateBox], lowerHalf(history.pressure).data(),
+                     &state[kStateBoxVelocity]);
+  }
+  state[kStateExchanged] = history.exchangedEnergy + chainEnergy(history, time);
+  for (int n = 0; n < std::ssize(history.bathFrictions); ++n) {
+    const bool chained = settings_.chainLinks > 0;
+    double* bath = &state[kStateGroups] + (chained ? chainStart(&settings_, 0) + n * kLinkLength : n * kGroupLength);
+    bath[chained ? int{kLinkFriction} : kGroupFriction] = history.bathFrictions[n];
+    bath[chained ? int{kLinkIntegral} : kGroupIntegral] = history.bathIntegrals[n];
+  }
+  restore(state);
 }
 
 double Coupling::temperatureIn(const Memory& memory) const {

@@ -37,6 +37,12 @@ class Coupling {
   /// Also forgets the records.
   void restore(const Memory& memory);
   [[nodiscard]] static Matrix boxIn(const Memory& memory, bool beforeScaling = false);
+  static void setBox(Memory& memory, const Matrix& box);
+  /// The device lets the thermostat act, and pushes a piston, at the end of the step before the one that they steer.
+  /// `thermostatHasActed` says whether it has done the former for the memory's step.
+  [[nodiscard]] CouplingHistory historyIn(const Memory& memory, double time, bool thermostatHasActed) const;
+  /// To be called before the first step. Says whether the step before it pushes a piston.
+  void adopt(const CouplingHistory& history, double time, bool pushPiston);
   /// Over all groups, at the last half step that was measured.
   [[nodiscard]] double temperatureIn(const Memory& memory) const;
 
@@ -47,6 +53,7 @@ class Coupling {
   [[nodiscard]] const Buffer<kernels::float4>& velocityCorrections() const { return corrections_; }
 
  private:
+  [[nodiscard]] double chainEnergy(const CouplingHistory& history, double time) const;
   [[nodiscard]] Observables decode(const double* record) const;
 
   Device& device_;

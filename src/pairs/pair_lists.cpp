@@ -1,5 +1,6 @@
 #include "pairs/pair_lists.hpp"
 
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -13,6 +14,7 @@ using kernels::kGroupClusters;
 using kernels::kGroupSize;
 using kernels::kLanes;
 constexpr Queue kMain = Queue::kMain;
+using ShapeWords = std::array<int, sizeof(kernels::ListShape) / sizeof(int)>;
 
 int roundUp(double value, int multiple) { return multiple * static_cast<int>(std::ceil(value / multiple)); }
 
@@ -112,6 +114,22 @@ bool PairLists::grow(std::span<const int> status) {
   }
   if (grown || tooLarge) allocate();
   return grown || tooLarge;
+}
+
+std::vector<int> PairLists::room() const {
+  const auto words = std::bit_cast<ShapeWords>(arrays_.shape);
+  return {words.begin(), words.end()};
+}
+
+void PairLists::resize(std::span<const int> room) {
+  ShapeWords words{};
+  if (room.size() != words.size()) throw Error("its pair lists are of another build");
+  std::ranges::copy(room, words.begin());
+  auto shape = std::bit_cast<kernels::ListShape>(words);
+  shape.outerRadius = arrays_.shape.outerRadius;
+  shape.innerRadius = arrays_.shape.innerRadius;
+  arrays_.shape = shape;
+  allocate();
 }
 
 void PairLists::allocate() {

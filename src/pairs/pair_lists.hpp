@@ -33,6 +33,9 @@ class PairLists {
   void plan(double outerRadius, double innerRadius);
   /// Makes room for all that a status reports. Returns whether anything had been cut short.
   bool grow(std::span<const int> status);
+  /// The shape as it has grown, for a checkpoint: the split of a group into tiles changes the rounding of forces.
+  [[nodiscard]] std::vector<int> room() const;
+  void resize(std::span<const int> room);
 
   /// Queues a search. The atoms must have been sorted since they last moved.
   void search();

@@ -2,8 +2,8 @@
 
 #include <hwy/targets.h>
 
-#include "engine/dynamics.hpp"
 #include "engine/fixture.hpp"
+#include "engine/restart.hpp"
 #include "engine/support.hpp"
 #include "formats/run_output.hpp"
 #include "support/files.hpp"
@@ -43,7 +43,7 @@ void expectSameEnd(const Trajectory& a, const Trajectory& b) {
 /// The bytes of the xtc and edr files.
 std::array<std::string, 2> filesOf(Device& device, const System& system) {
   const ScratchFolder folder;
-  RunOutput output(system, {folder / "md.log", folder / "md.edr", folder / "md.xtc", folder / "md.trr", {}}, {});
+  RunOutput output(system, {{{folder / "md.log", folder / "md.edr", folder / "md.xtc", folder / "md.trr"}}}, {});
   Dynamics dynamics(device, system, output.schedule(), {},
                     {.energies = [&](const Observables& observables) { output.record(observables); },
                      .frame = [&](State state) { output.record(std::move(state)); },
@@ -141,12 +141,91 @@ TEST_P(Runs, ListsThatOverflowGrowAndTheStepsAreRedone) {
   expectSameEnd(trajectory, run(system, {.stepsPerCall = 9}));
 }
 
+/// A run that is stopped at each of these steps, and taken up from its state there with the system as `change` leaves
+/// it.
+Trajectory inParts(Device& device, const System& input, const std::vector<std::int64_t>& stops,
+                   const RunControl& control, const std::function<void(System&, RunState&)>& change = {}) {
+  Trajectory trajectory;
+  const DynamicsListener listener{
+      .energies = [&](const Observables& observables) { trajectory.energies.push_back(observables); },
+      .frame = [&](State state) { trajectory.frames.push_back(std::move(state)); },
+      .note = [](std::string_view) {}};
+  std::optional<RunState> state;
+  for (std::size_t part = 0; part <= stops.size(); ++part) {
+    System system = input;
+    Schedule schedule(system.parameters);
+    if (state && change) change(system, *state);
+    if (state) schedule.resumeAt(state->atoms.step);
+    const std::unique_ptr<Dynamics> dynamics =
+        state ? resumeDynamics(device, system, schedule, {control.tuneMesh}, listener, *state,
+                               [&](const std::string& text) { trajectory.notes += text; })
+              : std::make_unique<Dynamics>(device, system, schedule, DynamicsOptions{control.tuneMesh}, listener);
+    const std::int64_t end = part < stops.size() ? stops[part] : schedule.lastStep() + 1;
+    while (dynamics->step() < end) dynamics->advance(end - 1);
+    if (part < stops.size()) state = dynamics->runState();
+    if (dynamics->finished()) trajectory.last = dynamics->lastState();
+  }
+  return trajectory;
+}
+
+// The stops are before, at and after a snapshot, and right after steps that couple.
+TEST_P(Runs, OneThatIsTakenUpAgainGivesTheSameBits) {
+  System system = busySystem(80, 2.1);
+  for (const Integrator integrator : {Integrator::kLeapFrog, Integrator::kVelocityVerlet}) {
+    if (integrator != Integrator::kLeapFrog && compilesSlowly()) break;
+    system.parameters.integrator = integrator;
+    const RunControl control{.tuneMesh = !compilesSlowly()};
+    const Trajectory whole = run(system, control), parts = inParts(device(), system, {973, 1000, 1009}, control);
+    expectSameEnd(whole, parts);
+    EXPECT_EQ(whole.energies.size(), parts.energies.size());
+    EXPECT_EQ(whole.frames.size(), parts.frames.size());
+    EXPECT_FALSE(contains(parts.notes, "not bit for bit"));
+  }
+}
+
+TEST(CpuRuns, OneThatWasPlannedAgainIsTakenUpWithThatPlan) {
+  const std::unique_ptr<Device> device = openDevice({.backend = "cpu", .threads = 1});
+  System system = busySystem(80, 2.4);
+  addBarostat(system, 3000, 4.5e-4, 1, 2);
+  const Trajectory whole = simulate(*device, system, {.tuneMesh = true});
+  ASSERT_TRUE(contains(whole.notes, "Plan at step 1000"));
+  expectSameEnd(whole, inParts(*device, system, {1013}, {.tuneMesh = true}));
+}
+
+// Rounding the positions to 1e-7 nm changes the energies by some 1e-3 kJ/mol at first. A thermostat or piston that
+// acted twice, or not at all, would change them by several kJ/mol.
+TEST(CpuRuns, OneThatCannotRepeatItsStepsGoesOnFromTheRoundedState) {
+  const std::unique_ptr<Device> device = openDevice({.backend = "cpu", .threads = 1});
+  System system = busySystem(80, 2.1);
+  system.parameters.motionRemoval = {};
+  system.parameters.stepCount = 25;
+  for (const bool inertia : {false, true}) {
+    if (inertia) system.parameters.temperatureCoupling.thermostat = Thermostat::kNoseHoover;
+    if (inertia) system.parameters.pressureCoupling.barostat = Barostat::kParrinelloRahman;
+    const Observables whole = simulate(*device, system).energies.back();
+    const std::vector<std::pair<std::string, std::function<void(System&, RunState&)>>> changes{
+        {"GROMACS wrote", [](System&, RunState& state) { state.exact.reset(); }},
+        {"is of another", [](System&, RunState& state) { state.exact->engine = "another"; }},
+        {"do not repeat", [](System&, RunState& state) { state.exact->snapshotVelocities[0][0] += 1; }}};
+    for (const auto& [reason, change] : changes) {
+      // Cell rescaling changes the velocities after the thermostat has seen them, so that stop avoids its steps.
+      const Trajectory parts = inParts(*device, system, {inertia ? 985 : 981}, {}, change);
+      EXPECT_TRUE(contains(parts.notes, reason));
+      const Observables& last = parts.energies.back();
+      EXPECT_NEAR(last.potential.total(), whole.potential.total(), 0.1);
+      EXPECT_NEAR(last.couplingEnergy, whole.couplingEnergy, 0.1);
+      EXPECT_NEAR(last.temperatures[0], whole.temperatures[0], 0.01);
+      EXPECT_NEAR(last.box[0][0], whole.box[0][0], 1e-6);
+    }
+  }
+}
+
 TEST_P(Runs, BlowUpEndsInAnErrorAndReportsNothingThatIsNotFinite) {
   const System stable = randomSystem({.waters = 60, .boxLength = 2, .electrostatics = CoulombMethod::kCutoff});
   const std::vector<std::pair<std::string, std::function<void(System&)>>> faults{
-      {"unstable", [](System& s) { s.parameters.timeStep = 0.02; }},
-      {"unstable", [](System& s) { s.state.positions.back() = s.state.positions.front(); }},
-      {"At step 0, atom 234 (CL", [](System& s) { s.state.velocities.back() = {1e4, 0, 0}; }},
+      {"time step of 20 fs is too long", [](System& s) { s.parameters.timeStep = 0.02; }},
+      {"0.000 nm apart. Minimise", [](System& s) { s.state.positions.back() = s.state.positions.front(); }},
+      {"At step 0, atom 234 (CL of residue CL", [](System& s) { s.state.velocities.back() = {1e4, 0, 0}; }},
       {"barostat", [](System& s) { addBarostat(s, 1e6, 1e-3, 0.1, 1); }},
       {"collapse",
        [](System& s) {

@@ -5,13 +5,13 @@
 #include <sstream>
 
 #include "formats/gro.hpp"
-#include "formats/output_readers.hpp"
 #include "formats/periodic_images.hpp"
 #include "formats/trr.hpp"
 #include "formats/xtc.hpp"
 #include "model/error.hpp"
 #include "reference/geometry.hpp"
 #include "reference/molecules.hpp"
+#include "reference/output_readers.hpp"
 #include "reference/random_system.hpp"
 
 namespace brisk {

@@ -7,8 +7,8 @@
 #include <sstream>
 
 #include "formats/background_queue.hpp"
-#include "formats/output_readers.hpp"
 #include "model/error.hpp"
+#include "reference/output_readers.hpp"
 #include "reference/random_system.hpp"
 
 namespace brisk {
@@ -38,7 +38,7 @@ class RunOutputTest : public testing::Test {
     std::string pattern = (fs::temp_directory_path() / "brisk-test-XXXXXX").string();
     ASSERT_NE(mkdtemp(pattern.data()), nullptr);
     folder_ = pattern;
-    paths_ = {folder_ / "md.log", folder_ / "md.edr", folder_ / "md.xtc", folder_ / "md.trr", folder_ / "md.gro"};
+    paths_ = {{{folder_ / "md.log", folder_ / "md.edr", folder_ / "md.xtc", folder_ / "md.trr"}}, folder_ / "md.gro"};
     unsetenv("GMX_MAXBACKUP");
     system_.parameters.firstStep = 5;
     system_.parameters.stepCount = 42;
@@ -89,7 +89,7 @@ class RunOutputTest : public testing::Test {
 
 TEST_F(RunOutputTest, EnergyFramesSumTheRegularStepsSinceTheFrameBefore) {
   run();
-  const auto frames = readers::readEdr(contentOf(paths_.edr));
+  const auto frames = readers::readEdr(contentOf(paths_.streams[Stream::kEdr]));
   ASSERT_EQ(stepsOf(frames), (Steps{20, 40, 47}));
   // Steps 8 to 20, then 24 to 40. Steps 5 and 30 have energies only for the log, and do not count.
   EXPECT_EQ(frames[0].samples, 4);
@@ -108,7 +108,7 @@ TEST_F(RunOutputTest, EnergyFramesSumTheRegularStepsSinceTheFrameBefore) {
 
 TEST_F(RunOutputTest, LogHasTheLinesThatScriptsRead) {
   run();
-  const std::string log = contentOf(paths_.log);
+  const std::string log = contentOf(paths_.streams[Stream::kLog]);
   std::size_t position = 0;
   for (const char* piece : {
            "\nCommand line:\n  brisk mdrun -v\n",
@@ -142,8 +142,8 @@ TEST_F(RunOutputTest, TrajectoriesHaveOnlyTheirRegularSteps) {
   intervals.forces = 30;
   intervals.compressedPositions = 15;
   run();
-  EXPECT_EQ(stepsOf(readers::readXtc(contentOf(paths_.xtc))), (Steps{15, 30, 45}));
-  const auto frames = readers::readTrr(contentOf(paths_.trr));
+  EXPECT_EQ(stepsOf(readers::readXtc(contentOf(paths_.streams[Stream::kXtc]))), (Steps{15, 30, 45}));
+  const auto frames = readers::readTrr(contentOf(paths_.streams[Stream::kTrr]));
   ASSERT_EQ(stepsOf(frames), (Steps{20, 30, 40}));
   EXPECT_TRUE(frames[0].velocities.empty() && frames[0].forces.empty() && frames[1].positions.empty());
   EXPECT_EQ(frames[1].forces, system_.state.velocities);
@@ -158,8 +158,9 @@ TEST_F(RunOutputTest, CompressedFramesHoldOnlyTheirGroup) {
   groups.indices.assign(30, 1);
   groups.indices[3] = groups.indices[17] = 0;
   run();
-  const std::vector<AtomVector> all = readers::readTrr(contentOf(paths_.trr)).at(0).positions;
-  EXPECT_EQ(readers::readXtc(contentOf(paths_.xtc)).at(0).positions, (std::vector{all.at(3), all.at(17)}));
+  const std::vector<AtomVector> all = readers::readTrr(contentOf(paths_.streams[Stream::kTrr])).at(0).positions;
+  EXPECT_EQ(readers::readXtc(contentOf(paths_.streams[Stream::kXtc])).at(0).positions,
+            (std::vector{all.at(3), all.at(17)}));
 }
 
 TEST_F(RunOutputTest, FilesThatGetNothingAreNotCreated) {
@@ -167,8 +168,9 @@ TEST_F(RunOutputTest, FilesThatGetNothingAreNotCreated) {
   RunOutput output(system_, paths_, {});
   recordSteps(output);
   output.finish(std::nullopt, {});
-  EXPECT_FALSE(fs::exists(paths_.trr) || fs::exists(paths_.xtc) || fs::exists(paths_.gro));
-  EXPECT_NE(contentOf(paths_.log).find("Performance:        0.000"), std::string::npos);
+  EXPECT_FALSE(fs::exists(paths_.streams[Stream::kTrr]) || fs::exists(paths_.streams[Stream::kXtc]) ||
+               fs::exists(paths_.structure));
+  EXPECT_NE(contentOf(paths_.streams[Stream::kLog]).find("Performance:        0.000"), std::string::npos);
 }
 
 TEST_F(RunOutputTest, AnEndlessRunEndsWhereItIsStopped) {
@@ -178,16 +180,16 @@ TEST_F(RunOutputTest, AnEndlessRunEndsWhereItIsStopped) {
   output.stopAt(23);
   recordSteps(output);
   output.finish(std::nullopt, {});
-  EXPECT_EQ(stepsOf(readers::readEdr(contentOf(paths_.edr))), (Steps{20, 23}));
+  EXPECT_EQ(stepsOf(readers::readEdr(contentOf(paths_.streams[Stream::kEdr]))), (Steps{20, 23}));
 }
 
 TEST_F(RunOutputTest, EarlierFilesAreBackedUpToTheLimit) {
   setenv("GMX_MAXBACKUP", "2", 1);
-  std::ofstream(paths_.gro) << "first";
+  std::ofstream(paths_.structure) << "first";
   run();
   run();
   EXPECT_EQ(contentOf(folder_ / "#md.gro.1#"), "first");
-  EXPECT_EQ(contentOf(folder_ / "#md.gro.2#"), contentOf(paths_.gro));
+  EXPECT_EQ(contentOf(folder_ / "#md.gro.2#"), contentOf(paths_.structure));
   // The final structure has no backup name left, and the run says so before it touches any file.
   EXPECT_NE(errorOfRun().find("md.gro already has 2 backups"), std::string::npos);
   EXPECT_FALSE(fs::exists(folder_ / "#md.log.2#"));
@@ -198,27 +200,27 @@ TEST_F(RunOutputTest, BackupsCanBeSwitchedOff) {
   run();
   run();
   EXPECT_EQ(std::distance(fs::directory_iterator(folder_), {}), 3);
-  EXPECT_EQ(readers::readEdr(contentOf(paths_.edr)).size(), 3U);
+  EXPECT_EQ(readers::readEdr(contentOf(paths_.streams[Stream::kEdr])).size(), 3U);
 }
 
 TEST_F(RunOutputTest, AMissingFolderIsReportedAtTheStart) {
-  paths_.gro = folder_ / "missing" / "md.gro";
-  EXPECT_EQ(errorOfRun(), "Cannot create " + paths_.gro.string() + ": No such file or directory");
+  paths_.structure = folder_ / "missing" / "md.gro";
+  EXPECT_EQ(errorOfRun(), "Cannot create " + paths_.structure.string() + ": No such file or directory");
   EXPECT_TRUE(fs::is_empty(folder_));
 }
 
 TEST_F(RunOutputTest, AFullDiskIsReportedByFileAndLeavesNoFinalStructure) {
   system_.parameters.output.compressedPositions = 1;
-  fs::create_symlink("/dev/full", paths_.xtc);
-  EXPECT_EQ(errorOfRun(), "Cannot write " + paths_.xtc.string() + ": No space left on device");
-  EXPECT_FALSE(fs::exists(paths_.gro));
+  fs::create_symlink("/dev/full", paths_.streams[Stream::kXtc]);
+  EXPECT_EQ(errorOfRun(), "Cannot write " + paths_.streams[Stream::kXtc].string() + ": No space left on device");
+  EXPECT_FALSE(fs::exists(paths_.structure));
 }
 
 TEST_F(RunOutputTest, AFailureEndsTheLogAfterTheQueuedOutput) {
   RunOutput output(system_, paths_, {});
   output.note("Before");
   output.fail("The reason");
-  EXPECT_TRUE(contentOf(paths_.log).ends_with("Before\n\nFatal error:\nThe reason\n\n"));
+  EXPECT_TRUE(contentOf(paths_.streams[Stream::kLog]).ends_with("Before\n\nFatal error:\nThe reason\n\n"));
 }
 
 TEST_F(RunOutputTest, AStateWithoutADueArrayIsRefused) {

@@ -14,6 +14,10 @@
 namespace brisk::opencl {
 
 inline void check(cl_int status, const char* action) {
+  if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_INVALID_BUFFER_SIZE ||
+      status == CL_OUT_OF_HOST_MEMORY) {
+    throw Error("OpenCL: the device has too little memory for {}.", action);
+  }
   if (status != CL_SUCCESS) throw Error("OpenCL: {} gave error {}.", action, status);
 }
 

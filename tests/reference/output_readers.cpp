@@ -1,4 +1,4 @@
-#include "formats/output_readers.hpp"
+#include "reference/output_readers.hpp"
 
 #include <algorithm>
 #include <bit>

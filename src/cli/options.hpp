@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "brisk/simulation.hpp"
+
+namespace brisk {
+
+/// What a command line asks for.
+struct Request {
+  RunFiles files;
+  RunOptions options;
+  bool verbose = false;
+  bool backups = true;
+  bool wantsVersion = false;
+  int niceness = 0;
+  std::optional<int> gpu;  ///< Its place among the visible ones.
+};
+
+/// Both take the words of the command line without the program and the command, and throw if they are wrong.
+/// They return nothing if they have printed the help.
+[[nodiscard]] std::optional<Request> parseMdrun(const std::vector<std::string>& words);
+[[nodiscard]] std::optional<Request> parseCheck(const std::vector<std::string>& words);
+
+}  // namespace brisk
