@@ -207,6 +207,7 @@ void Dynamics::enqueue(std::int64_t first, std::int64_t last) {
     for (; step < end; ++step) block.push_back(workAt(step));
     const auto enqueueBlock = [&] {
       for (int offset = 0; offset < std::ssize(block); ++offset) enqueueStep(block[offset], offset);
+      integrator_.awaitCoupling();
     };
     static_assert(std::has_unique_object_representations_v<Work>);
     if (timers_.on()) {

@@ -156,11 +156,12 @@ Coupling::Coupling(Device& device, Atoms& atoms, const System& system, int recor
 
 void Coupling::setClock(std::int64_t step) { setClock_(Queue::kMain, 1, step, clock_); }
 
-void Coupling::enqueue(const CouplingTask& task, bool keepSums) {
+void Coupling::enqueue(const CouplingTask& task, bool keepSums, Queue queue) {
   const Slots& s = atoms_.slots();
   if (task.summed != 0) atoms_.foldSums(static_cast<int>(totals_.size()), totals_, keepSums);
-  couple_(Queue::kMain, 1, settings_, task, s.forceLayout, clock_, totals_, baths_, schedules_, groupMasses_, state_,
-          s.cell, bathFactors_, boxFriction_, corrections_, records_, recordCount_, s.status);
+  device_.order(queue, Queue::kMain);
+  couple_(queue, 1, settings_, task, s.forceLayout, clock_, totals_, baths_, schedules_, groupMasses_, state_, s.cell,
+          bathFactors_, boxFriction_, corrections_, records_, recordCount_, s.status);
   if (task.scaleBox != 0) {
     holdFrozenAtoms_(Queue::kMain, static_cast<int>(frozenAtoms_.size()), state_, s.cell, frozenAtoms_, s.slotOf,
                      s.positions);

@@ -20,8 +20,9 @@ class Coupling {
 
   /// Queues the setting of the step that tasks count from.
   void setClock(std::int64_t step);
-  /// To follow an update. With `keepSums`, the step goes on adding to them.
-  void enqueue(const kernels::CouplingTask& task, bool keepSums = false);
+  /// To follow an update. With `keepSums`, the step goes on adding to them. Only a task that leaves the box alone may
+  /// go on to another queue, once the main one has taken the sums.
+  void enqueue(const kernels::CouplingTask& task, bool keepSums = false, Queue queue = Queue::kMain);
 
   /// Queues the clearing of the kinetic energies and momenta among sums that were kept.
   void forgetMotion();

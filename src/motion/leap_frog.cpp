@@ -10,7 +10,8 @@ bool isDue(std::int64_t step, int interval) { return interval > 0 && step % inte
 }  // namespace
 
 LeapFrog::LeapFrog(Device& device, Atoms& atoms, Coupling& coupling, const System& system)
-    : coupling_(coupling),
+    : device_(device),
+      coupling_(coupling),
       parameters_(system.parameters),
       update_(device, atoms, coupling, system),
       hasPiston_(parameters_.pressureCoupling.barostat == Barostat::kParrinelloRahman),
@@ -73,6 +74,7 @@ void LeapFrog::prepare() {
 
 void LeapFrog::takeForces(const MotionWork& work, int stepOffset) {
   sites().spreadForces(work.measure);
+  awaitCoupling();
   if (!isVerlet_) return;
   kernels::UpdateTask task{};
   task.keepForces = 1;
@@ -122,9 +124,19 @@ void LeapFrog::enqueue(const MotionWork& work, int stepOffset, StageTimers& time
   timers.time("Update, constraints", kMain, [&] { update_.enqueue(task); });
   // Langevin noise follows an annealing schedule at every step.
   if (work.sumKinetic || work.barostat || (isLangevin_ && parameters_.anneals())) {
-    timers.time("Sums, coupling", kMain, [&] { finish(coupling); });
+    couplesAside_ = !work.barostat && !work.removeMotion && !timers.on();
+    if (couplesAside_) {
+      coupling_.enqueue(coupling, false, Queue::kBonded);
+    } else {
+      timers.time("Sums, coupling", kMain, [&] { finish(coupling); });
+    }
   }
-  work.barostat&& coupling_.holdsFrozenAtoms() ? sites().placeAll() : sites().place();
+  if (work.barostat && coupling_.holdsFrozenAtoms()) return sites().placeAll();
+  sites().place();
+}
+
+void LeapFrog::awaitCoupling() {
+  if (std::exchange(couplesAside_, false)) device_.order(kMain, Queue::kBonded);
 }
 
 void LeapFrog::finish(const kernels::CouplingTask& task, bool keepSums) {

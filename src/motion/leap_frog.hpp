@@ -34,18 +34,22 @@ class LeapFrog {
   void followSort() { update_.followSort(); }
   /// Brings forces and velocities into the form in which they are written. The offset counts from the coupling's clock.
   void takeForces(const MotionWork& work, int stepOffset);
-  /// Then uses up the forces.
+  /// Then uses up the forces. Coupling that changes neither box nor atoms is left to run beside the next forces.
   void enqueue(const MotionWork& work, int stepOffset, StageTimers& timers);
+  /// Joins such coupling to the main queue. To be queued after a last step.
+  void awaitCoupling();
 
   [[nodiscard]] VirtualSites& sites() { return update_.sites(); }
 
  private:
   void finish(const kernels::CouplingTask& task, bool keepSums = false);
 
+  Device& device_;
   Coupling& coupling_;
   const RunParameters& parameters_;
   Update update_;
   bool hasPiston_, isLangevin_, isVerlet_;
+  bool couplesAside_ = false;
 };
 
 }  // namespace brisk
