@@ -7,8 +7,9 @@
 
 BEGIN_KERNELS
 
-DEVICE bool precedes(float keyA, float4 a, float keyB, float4 b) {
-  return keyA < keyB || (keyA == keyB && floatBits(a.w) < floatBits(b.w));
+/// 1 or 0, without a branch, since no processor could predict it.
+DEVICE int precedes(float keyA, float4 a, float keyB, float4 b) {
+  return (int)(keyA < keyB) | ((int)(keyA == keyB) & (int)(floatBits(a.w) < floatBits(b.w)));
 }
 
 DEVICE int cellIndex(float coordinate, float edge, int cells) {

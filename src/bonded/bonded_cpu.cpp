@@ -22,6 +22,13 @@ struct TripleBlock {
   Float3Block first, third, fourth;
 };
 
+using Formula = float(float4, Triple, Triple*);
+
+DEVICE float listedPairForce(float4 p, Triple r, Triple* f) {
+  float coulomb = 0;
+  return listedPair(p, r, f, &coulomb);
+}
+
 /// Interactions of `Atoms` atoms each.
 template <int Atoms>
 class BondedBlock {
@@ -37,14 +44,13 @@ class BondedBlock {
     }
   }
 
-  /// formula(p, r, &f)
-  template <class Formula>
-  DEVICE void apply(const Interaction* interactions, const float4* parameters, Formula formula) {
+  template <Formula Apply>
+  DEVICE void apply(const Interaction* interactions, const float4* parameters) {
     RecordBlock<float4> p;
     p.load([&](int n) HWY_ATTR { return parameters + interactions[n].parameters; });
     for (int n = 0; n < kBlockItems; ++n) {
       Triple f{};
-      formula(p[n], arms_[n], &f);
+      Apply(p[n], arms_[n], &f);
       forces_.set(n, f);
     }
   }
@@ -98,6 +104,31 @@ class BondedBlock {
   TripleBlock arms_, forces_;
 };
 
+/// A block's arrays, before its formula is known.
+struct BondedBlocks {
+  template <int Atoms, Formula Apply>
+  [[nodiscard]] HWY_NOINLINE bool run() const {
+    BondedBlock<Atoms> block(slots, positions, toLength);
+    block.template apply<Apply>(interactions, parameters);
+    block.addForces(own, status);
+    return true;
+  }
+
+  [[nodiscard]] HWY_NOINLINE bool runFourier() const {
+    BondedBlock<4> block(slots, positions, toLength);
+    block.applyFourier(interactions, parameters);
+    block.addForces(own, status);
+    return true;
+  }
+
+  const int4 *slots, *positions;
+  Triangle toLength;
+  const Interaction* interactions;
+  const float4* parameters;
+  PrivateForces own;
+  int* status;
+};
+
 }  // namespace
 
 bool bondedForcesBlock(int first, ForceLayout layout, int measure, const Cell* cell, const int4* slots,
@@ -108,30 +139,26 @@ bool bondedForcesBlock(int first, ForceLayout layout, int measure, const Cell* c
   const int formula = interactions->formula;
   const auto differs = [&](const Interaction& other) { return other.formula != formula; };
   if (measure || layout.wide || std::any_of(interactions, interactions + kBlockItems, differs)) return false;
-  const PrivateForces own(forces, layout.stride);
-  if (formula == kFourierDihedral) {
-    BondedBlock<4> block(slots, positions, cell->toLength);
-    block.applyFourier(interactions, parameters);
-    block.addForces(own, status);
-  } else if (formula == kHarmonicAngle) {
-    BondedBlock<3> block(slots, positions, cell->toLength);
-    block.apply(interactions, parameters, [](float4 p, Triple r, Triple* f) HWY_ATTR { harmonicAngle(p, r, f); });
-    block.addForces(own, status);
-  } else if (formula == kHarmonicBond) {
-    BondedBlock<2> block(slots, positions, cell->toLength);
-    block.apply(interactions, parameters, [](float4 p, Triple r, Triple* f) HWY_ATTR { harmonicBond(p, r, f); });
-    block.addForces(own, status);
-  } else if (formula == kListedPair) {
-    BondedBlock<2> block(slots, positions, cell->toLength);
-    block.apply(interactions, parameters, [](float4 p, Triple r, Triple* f) HWY_ATTR {
-      float coulomb = 0;
-      listedPair(p, r, f, &coulomb);
-    });
-    block.addForces(own, status);
-  } else {
-    return false;
+  const BondedBlocks blocks{slots, positions, cell->toLength, interactions, parameters, {forces, layout.stride},
+                            status};
+  switch (formula) {
+    case kHarmonicBond:
+      return blocks.run<2, harmonicBond>();
+    case kGromosBond:
+      return blocks.run<2, gromosBond>();
+    case kListedPair:
+      return blocks.run<2, listedPairForce>();
+    case kHarmonicAngle:
+      return blocks.run<3, harmonicAngle>();
+    case kCosineAngle:
+      return blocks.run<3, cosineAngle>();
+    case kHarmonicDihedral:
+      return blocks.run<4, harmonicDihedral>();
+    case kFourierDihedral:
+      return blocks.runFourier();
+    default:
+      return false;
   }
-  return true;
 }
 
 }  // namespace brisk::kernels::HWY_NAMESPACE

@@ -122,6 +122,22 @@ DEVICE void releaseForce(const UpdateJob* job, int slot) {
 /// Half a nanometre in one step is no longer dynamics.
 DEVICE bool isPlausible(float3 move) { return inner(move, move) < 0.25F; }
 
+/// Adds an atom's motion to the sums of its groups, and to a tensor that the caller sums.
+DEVICE void sumMotion(const UpdateJob* job, int item, int slot, float4 velocity, Triangle* kinetic) {
+  const UpdateTask* task = &job->task;
+  const Membership groups = groupsOf(job, slot);
+  const float mass = velocity.w > 0 ? 1 / velocity.w : 0;
+  const float3 v = xyz(velocity);
+  *kinetic = addProduct(*kinetic, 0.5F * mass, v, v);
+  addSum(job->sums, item, kSumGroups + groups.temperature, 0.5F * mass * inner(v, v));
+  if (task->sumMomentum && groups.centreOfMass < task->centreOfMassGroups) {
+    const int first = kSumGroups + task->temperatureGroups + 3 * groups.centreOfMass;
+    addSum(job->sums, item, first, mass * v.x);
+    addSum(job->sums, item, first + 1, mass * v.y);
+    addSum(job->sums, item, first + 2, mass * v.z);
+  }
+}
+
 /// Stores an atom, clears its force and adds to the kinetic sums. Returns whether its move is plausible.
 DEVICE bool storeAtom(const UpdateJob* job, int item, int slot, int4 position, float4 velocity, float3 move,
                       Triangle* kinetic) {
@@ -129,19 +145,7 @@ DEVICE bool storeAtom(const UpdateJob* job, int item, int slot, int4 position, f
   job->velocities[slot] = velocity;
   if (task->move) job->positions[slot] = position;
   releaseForce(job, slot);
-  if (task->sumKinetic) {
-    const Membership groups = groupsOf(job, slot);
-    const float mass = velocity.w > 0 ? 1 / velocity.w : 0;
-    const float3 v = xyz(velocity);
-    *kinetic = addProduct(*kinetic, 0.5F * mass, v, v);
-    addSum(job->sums, item, kSumGroups + groups.temperature, 0.5F * mass * inner(v, v));
-    if (task->sumMomentum && groups.centreOfMass < task->centreOfMassGroups) {
-      const int first = kSumGroups + task->temperatureGroups + 3 * groups.centreOfMass;
-      addSum(job->sums, item, first, mass * v.x);
-      addSum(job->sums, item, first + 1, mass * v.y);
-      addSum(job->sums, item, first + 2, mass * v.z);
-    }
-  }
+  if (task->sumKinetic) sumMotion(job, item, slot, velocity, kinetic);
   return !task->move || isPlausible(move);
 }
 

@@ -1,4 +1,4 @@
-// The block form of updateUnits, in motion/update.kernel.h, for the steps without sums, noise or frozen atoms.
+// The block form of updateUnits, in motion/update.kernel.h, for the steps without virial, noise or frozen atoms.
 #include "motion/update.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -105,6 +105,18 @@ class UnitBlock {
     }
   }
 
+  HWY_NOINLINE void sumKinetic(int firstItem) const {
+    const UpdateJob job = job_;
+    const int* const members[4] = {members_.x, members_.y, members_.z, members_.w};
+    for (int n = 0; n < kBlockItems; ++n) {
+      Triangle kinetic{};
+      for (int k = 0; k < (triangles_[n] != 0 ? 3 : size_); ++k) {
+        if (members[k][n] >= 0) sumMotion(&job, firstItem + n, members[k][n], v_[k][n], &kinetic);
+      }
+      addTensorSum(job.sums, firstItem + n, kSumKinetic, kinetic);
+    }
+  }
+
  private:
   /// A job that the compiler knows to have no features.
   [[nodiscard]] DEVICE UpdateJob plainJob() const {
@@ -191,13 +203,14 @@ class UnitBlock {
 
 bool updateUnitsBlock(int first, UPDATE_PARAMETERS, const Unit* units, const float2* siteWeights) {
   const UpdateJob job = UPDATE_ARGUMENTS;
-  const bool extras = task.project || task.keepForces || task.sumKinetic || task.virialScale != 0 ||
-                      task.forceLayout.wide || addsNoise(&job) || has(&job, kFrozenAtoms);
+  const bool extras = task.project || task.keepForces || task.virialScale != 0 || task.forceLayout.wide ||
+                      addsNoise(&job) || has(&job, kFrozenAtoms);
   if (extras || !task.constrain || !task.move) return false;
   UnitBlock block(job, *cell, units + first, siteWeights);
   block.load();
   if (!block.advance()) return false;
   block.store();
+  if (task.sumKinetic) block.sumKinetic(first);
   return true;
 }
 
