@@ -3,6 +3,7 @@ project(brisk VERSION 0.1.0 LANGUAGES CXX)
 
 option(BRISK_TESTS "Build the tests" OFF)
 option(BRISK_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+set(BRISK_SYCL_COMPILER "" CACHE FILEPATH "Build the SYCL plug-in with this compiler: icpx, DPC++'s clang++ or acpp")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -2,9 +2,11 @@
 # make demo    installs missing Debian packages, builds, and simulates a small peptide
 # make test    installs missing Debian packages, builds the tests and runs them
 # make lint    installs missing Debian packages, and runs clang-format and clang-tidy
+# make sycl    builds the SYCL plug-in too, with the compiler in SYCL_CXX
 
 BUILD ?= build
 CMAKE_FLAGS ?=
+SYCL_CXX ?= $(firstword $(shell command -v icpx; command -v acpp))
 JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libfftw3-dev libcli11-dev libfmt-dev libvkfft-dev \
@@ -19,12 +21,17 @@ SOURCES = $(shell find include src tests -name '*.cpp' -o -name '*.hpp' -o -name
 TIDY = clang-tidy-19 --quiet -p $(BUILD) --extra-arg=-idirafter$(shell g++ -print-file-name=include) \
        '--extra-arg=-D__malloc__(...)=__malloc__'
 
-.PHONY: build demo test lint
+.PHONY: build demo test lint sycl
 .NOTPARALLEL:
 
 build:
 	$(CONFIGURE) -DBRISK_TESTS=OFF
 	$(COMPILE)
+
+sycl:
+	@command -v "$(SYCL_CXX)" >/dev/null || { echo "No SYCL compiler was found: see docs/backends.md." >&2; exit 1; }
+	$(CONFIGURE) -DBRISK_SYCL_COMPILER="$$(realpath -s "$$(command -v "$(SYCL_CXX)")")"
+	$(COMPILE) --target brisk brisk_sycl
 
 demo:
 	@tools/install-packages $(BUILD_PACKAGES)
@@ -40,9 +47,10 @@ test:
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
 
 # clang-tidy needs the generated headers, so this builds first. It reaches headers through the files that include them.
+# It cannot read the SYCL plug-in, whose headers only a SYCL compiler has.
 lint:
 	@tools/install-packages $(LINT_PACKAGES)
 	@clang-format-19 --dry-run --Werror $(SOURCES)
 	$(CONFIGURE) -DBRISK_TESTS=ON
 	$(COMPILE)
-	@ls -S $(filter %.cpp,$(SOURCES)) | xargs -n 1 -P $(JOBS) $(TIDY)
+	@ls -S $(filter-out src/device/sycl/plugin/%,$(filter %.cpp,$(SOURCES))) | xargs -n 1 -P $(JOBS) $(TIDY)

@@ -33,8 +33,9 @@ enum class Processor : std::uint8_t { kAny, kCpu, kGpu };
 
 struct RunOptions {
   Processor processor = Processor::kAny;
-  std::string backend;  ///< "cpu", "cuda", "opencl", or empty for the best.
+  std::string backend;  ///< "cpu", "cuda", "opencl", "sycl", or empty for the best.
   int threads = 0;      ///< Of the CPU backend; 0 leaves the choice to OpenMP.
+  int gpu = -1;         ///< The device's number within its backend, or -1 for the first that fits.
   /// In place of the input's, counted from the checkpoint if there is one; -1 means no limit.
   std::optional<std::int64_t> steps;
   std::optional<double> hours;  ///< The run stops after 0.99 of this time.
@@ -89,7 +90,8 @@ struct RunNeeds {
 struct BackendStatus {
   std::string backend;
   bool works = false;
-  std::string detail;  ///< The device that it would use, or why there is none.
+  std::string detail;                ///< The device that it would use, or why there is none.
+  std::vector<std::string> devices;  ///< All that it found, described, in the order of their numbers.
 };
 
 [[nodiscard]] std::vector<BackendStatus> listBackends();

@@ -7,9 +7,9 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <sstream>
 
 #include "brisk/simulation.hpp"
+#include "cli/devices.hpp"
 #include "cli/hand_over.hpp"
 #include "cli/options.hpp"
 #include "cli/progress_line.hpp"
@@ -24,7 +24,7 @@ constexpr const char* kUsage =
     "  brisk mdrun -deffnm md    run md.tpr\n"
     "  brisk mdrun -h            list the options\n"
     "  brisk check md.tpr        say whether it runs, on what, and in how much memory\n"
-    "  brisk --version           list the backends and their devices\n"
+    "  brisk devices             list the backends and their devices\n"
     "  brisk grompp ...          hand this or any other command to GROMACS's gmx\n";
 
 std::atomic<int> stopSignals = 0;
@@ -43,35 +43,17 @@ void handleSignals() {
   for (const int number : {SIGXFSZ, SIGPIPE, SIGUSR1}) std::signal(number, SIG_IGN);
 }
 
-/// Leaves only this one of the visible NVIDIA GPUs visible.
-void selectGpu(int place) {
-  std::string chosen = std::to_string(place);
-  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
-    if (*visible == '\0') return;
-    std::istringstream list(visible);
-    for (int n = 0; n <= place; ++n) {
-      if (!std::getline(list, chosen, ',')) {
-        throw std::runtime_error(fmt::format("There is no GPU {} in CUDA_VISIBLE_DEVICES={}.", place, visible));
-      }
-    }
-  }
-  setenv("CUDA_VISIBLE_DEVICES", chosen.c_str(), 1);
-}
-
 void applyToProcess(Request& request) {
   if (!request.backups) setenv("GMX_MAXBACKUP", "-1", 1);
   if (request.niceness != 0 && setpriority(PRIO_PROCESS, 0, request.niceness) != 0) {
     request.options.notes.emplace_back("Note: this user may not set the priority that -nice asks for.");
   }
-  if (request.gpu && request.options.processor != Processor::kCpu) selectGpu(*request.gpu);
 }
 
 int printVersion() {
   fmt::print("Brisk {}\n\nGROMACS version:     {}\nPrecision:           mixed\n\nBackends:\n", version(),
              gromacsVersion());
-  for (const BackendStatus& status : listBackends()) {
-    fmt::print("  {:8}{}{}\n", status.backend, status.works ? "" : "not available. ", status.detail);
-  }
+  printDevices();
   return 0;
 }
 
@@ -121,6 +103,10 @@ int dispatch(int count, char** arguments) {
   const std::string command = std::move(*place);
   words.erase(place);
   if (command == "mdrun") return mdrun(parseMdrun(words), all);
+  if (command == "devices") {
+    printDevices();
+    return 0;
+  }
   // GROMACS has a `check` too, which takes each file after one of these.
   const bool namesFiles = std::ranges::any_of(std::array{"f", "f2", "s1", "s2", "c", "e", "e2", "n", "m"}, has);
   if (command == "check" && !namesFiles) return check(parseCheck(words));

@@ -161,8 +161,8 @@ class HardwareOptions {
     RunOptions& options = request.options;
     const CLI::Range counts(0, 4096);
     parser.value("nb", processor_, "Where the whole step runs")->check(CLI::IsMember({"auto", "cpu", "gpu"}));
-    parser.value("backend", options.backend, "How it runs")->check(CLI::IsMember({"cpu", "cuda", "opencl"}));
-    parser.value("gpu_id", gpus_, "The NVIDIA GPU, counted among the visible ones; of a list, the first");
+    parser.value("backend", options.backend, "How it runs")->check(CLI::IsMember({"cpu", "cuda", "opencl", "sycl"}));
+    parser.value("gpu_id", gpus_, "The device, as `brisk devices` numbers them; of a list, the first");
     parser.value("gputasks", tasks_);
     parser.value("nt", allThreads_, "Threads of the CPU backend; 0 is OMP_NUM_THREADS, or all")->check(counts);
     parser.value("ntomp", options.threads, "The same, times -ntmpi")->check(counts);
@@ -182,7 +182,7 @@ class HardwareOptions {
       throw std::runtime_error(
           fmt::format("-gpu_id and -gputasks take numbers, such as 0, 01 or 0,1, and not '{}'.", list));
     }
-    request_.gpu = std::stoi(first);
+    options.gpu = std::stoi(first);
   }
 
  private:

@@ -16,7 +16,6 @@ struct Request {
   bool backups = true;
   bool wantsVersion = false;
   int niceness = 0;
-  std::optional<int> gpu;  ///< Its place among the visible ones.
 };
 
 /// Both take the words of the command line without the program and the command, and throw if they are wrong.

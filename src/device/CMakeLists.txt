@@ -14,6 +14,7 @@ add_custom_command(
   VERBATIM)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/sycl/(plugin/.*|write_programs.cpp)$")
 add_library(brisk_device STATIC ${sources} embedded_files.cpp)
 target_compile_definitions(brisk_device PRIVATE CL_TARGET_OPENCL_VERSION=120)
 # Host forms are built for AVX-512, AVX2 and the processor's baseline. They keep vectors in arrays, which rules out SVE.
@@ -26,3 +27,5 @@ target_link_libraries(brisk_device PUBLIC brisk_model OpenMP::OpenMP_CXX hwy::hw
                       PRIVATE OpenCL::OpenCL PkgConfig::fftw ${CMAKE_DL_LIBS})
 # VkFFT only writes kernel text, and optimising it takes minutes.
 set_source_files_properties(opencl/vkfft_transform.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
+
+add_subdirectory(sycl)

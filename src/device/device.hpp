@@ -29,12 +29,15 @@ struct DeviceInfo {
   std::size_t localBytes = 0;      ///< The most local memory that one work-group can have,
   std::size_t unitLocalBytes = 0;  ///< and that one could have if it might take all of a compute unit's.
   int computeUnits = 1;
+  bool hasDouble = true;
 };
 
 /// Points to one kernel argument. For a buffer, the value is its handle.
 struct Argument {
   const void* value = nullptr;
   std::size_t size = 0;
+  enum class Kind : std::uint8_t { kValue, kReadBuffer, kWrittenBuffer };
+  Kind kind = Kind::kValue;
 };
 
 /// Runs items or groups [begin, end) of a kernel on the calling thread.
@@ -87,7 +90,8 @@ class Event {
   [[nodiscard]] virtual double secondsSince(const Event& earlier) const = 0;
 };
 
-/// All that a backend provides. It must outlive whatever it made.
+/// All that a backend provides. It must outlive whatever it made. Any thread may use it, one at a time; different
+/// Devices may be used at once, on the same hardware too.
 class Device {
  public:
   virtual ~Device() = default;
@@ -135,8 +139,9 @@ class Device {
 struct DeviceRequest {
   enum class Kind : std::uint8_t { kAny, kCpu, kGpu };
   Kind kind = Kind::kAny;
-  std::string backend;  ///< "cpu", "cuda", "opencl", or empty for the best.
+  std::string backend;  ///< "cpu", "cuda", "opencl", "sycl", or empty for the best.
   int threads = 0;      ///< Of the CPU backend; 0 leaves the choice to OpenMP.
+  int index = -1;       ///< Among the backend's devices, or -1 for the first that fits. The CPU backend ignores it.
 };
 
 /// Throws an Error with every backend's reason if nothing fits.

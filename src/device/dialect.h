@@ -12,6 +12,8 @@
 #include "device/opencl/dialect.h"
 #elif defined(__CUDACC_RTC__)
 #include "device/cuda/dialect.h"
+#elif defined(BRISK_SYCL)
+#include "device/sycl/dialect.h"
 #else
 #include "device/cpu/dialect.h"
 #endif

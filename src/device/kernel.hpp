@@ -28,7 +28,10 @@ class Passed<Element*> {
  public:
   Passed(const Buffer<std::remove_const_t<Element>>& buffer)  // NOLINT(google-explicit-constructor)
       : handle_(static_cast<Element*>(buffer.handle())) {}
-  [[nodiscard]] Argument argument() const { return {static_cast<const void*>(&handle_), sizeof(void*)}; }
+  [[nodiscard]] Argument argument() const {
+    return {static_cast<const void*>(&handle_), sizeof(void*),
+            std::is_const_v<Element> ? Argument::Kind::kReadBuffer : Argument::Kind::kWrittenBuffer};
+  }
 
  private:
   Element* handle_;

@@ -13,7 +13,9 @@
 namespace brisk {
 namespace {
 
-void expand(std::string_view path, std::set<std::string>& open, std::string& text) {
+void expand(std::string_view path, std::string_view backend, std::set<std::string>& open, std::string& text) {
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  if (!backend.empty() && folder.parent_path() == "device" && folder.filename() != backend) return;
   const auto files = embeddedFiles();
   const auto file = std::ranges::find(files, path, &EmbeddedFile::path);
   if (file == files.end()) throw Error("The kernel file {} is not part of this build.", path);
@@ -25,7 +27,7 @@ void expand(std::string_view path, std::set<std::string>& open, std::string& tex
   std::stringstream lines{std::string(file->text)};
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with(kInclude) && line.ends_with(".h\"")) {  // Only the host reads *.hpp.
-      expand(line.substr(kInclude.size(), line.find('"', kInclude.size()) - kInclude.size()), open, text);
+      expand(line.substr(kInclude.size(), line.find('"', kInclude.size()) - kInclude.size()), backend, open, text);
     } else if (line != "#pragma once") {
       text += line + '\n';
     }
@@ -48,13 +50,24 @@ std::string digest(std::string_view bytes) { return fmt::format("{:016x}", std::
 
 }  // namespace
 
+std::string embeddedDigest() {
+  std::string all;
+  for (const EmbeddedFile& file : embeddedFiles()) all += file.text;
+  return digest(all);
+}
+
+std::string expandedText(std::string_view file, std::string_view backend) {
+  std::set<std::string> open;
+  std::string text;
+  expand(file, backend, open, text);
+  return text;
+}
+
 std::string programText(const KernelSpec& spec) {
   std::string text =
       fmt::format("#define GROUP_SIZE {}\n#define GROUPS_PER_UNIT {}\n", spec.groupSize, spec.groupsPerUnit);
   for (const auto& [name, value] : spec.constants) text += fmt::format("#define {} {}\n", name, value);
-  std::set<std::string> open;
-  expand(spec.file, open, text);
-  return text;
+  return text + expandedText(spec.file);
 }
 
 // An entry is the digest of the binary, then the binary. It appears by renaming, so jobs can share the folder.

@@ -16,6 +16,12 @@ struct EmbeddedFile {
 /// Every *.h file under src/, as it was at build time.
 [[nodiscard]] std::span<const EmbeddedFile> embeddedFiles();
 
+/// Changes with any of them.
+[[nodiscard]] std::string embeddedDigest();
+
+/// A file with its includes expanded. Of the backends' own files, it has only those of the one that is named, if any.
+[[nodiscard]] std::string expandedText(std::string_view file, std::string_view backend = {});
+
 /// The self-contained text of the program that holds a kernel: its constants, then its file with includes expanded.
 [[nodiscard]] std::string programText(const KernelSpec& spec);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "device/backends.hpp"
 #include "engine/blow_up.hpp"
 #include "engine/minimisation.hpp"
 #include "engine/pacing.hpp"
@@ -21,7 +22,7 @@ DeviceRequest requestFor(const RunOptions& options) {
   return {processor == Processor::kCpu   ? kCpu
           : processor == Processor::kGpu ? kGpu
                                          : kAny,
-          options.backend, options.threads};
+          options.backend, options.threads, options.gpu};
 }
 
 std::string describe(const DeviceInfo& device) { return fmt::format("{}: {}", device.backend, device.name); }
@@ -296,12 +297,8 @@ RunNeeds trySimulation(const std::filesystem::path& input, const RunOptions& opt
 
 std::vector<BackendStatus> listBackends() {
   std::vector<BackendStatus> backends;
-  for (const char* backend : {"cuda", "opencl", "cpu"}) {
-    try {
-      backends.push_back({backend, true, openDevice({.backend = backend})->info().name});
-    } catch (const Error& error) {
-      backends.push_back({backend, false, error.what()});
-    }
+  for (const auto& [backend, devices, firstChoice, obstacle] : surveyBackends()) {
+    backends.push_back({backend, obstacle.empty(), obstacle.empty() ? firstChoice : obstacle, devices});
   }
   return backends;
 }

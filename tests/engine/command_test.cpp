@@ -234,6 +234,15 @@ TEST(Command, PrintsHelpAndVersion) {
   EXPECT_EQ(brisk("-h"), 0);
 }
 
+TEST_P(CommandOn, ListsItsDeviceAndTakesItByNumber) {
+  if (GetParam() == "cpu") GTEST_SKIP() << "Its one device has no number.";
+  Shell brisk;
+  ASSERT_EQ(brisk("devices"), 0);
+  EXPECT_TRUE(contains(brisk.printed(), "-gpu_id 0  " + device().info().name));
+  EXPECT_EQ(brisk("mdrun -s in -gpu_id 99, -backend " + GetParam()), 1);
+  EXPECT_TRUE(contains(brisk.printed(), GetParam() + " backend has no device 99"));
+}
+
 TEST(Command, SaysWhatIsWrongAndWritesNothing) {
   Shell brisk;
   std::ofstream(brisk.path("cut.tpr")) << brisk.read("in.tpr").substr(0, 5000);
@@ -260,6 +269,7 @@ TEST(Command, SaysWhatIsWrongAndWritesNothing) {
            {"mdrun -s in -nt -1", "-nt"},
            {"mdrun -s in -backend metal", "metal"},
            {"mdrun -s in -nb gpu", "A GPU was asked for"},
+           {"mdrun -s in -gpu_id 0", "A GPU was asked for"},
            {"mdrun -s in -nb gpu -backend cpu", "does not run on a GPU"},
            {"mdrun -s in -nb cpu -backend cuda", "does not run on a CPU"},
            {"mdrun -s in -backend cuda", "CUDA"},

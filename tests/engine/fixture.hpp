@@ -81,8 +81,8 @@ class BackendTest : public testing::TestWithParam<std::string> {
  protected:
   /// One for all tests, so that each kernel is compiled once.
   [[nodiscard]] static Device& device();
-  /// OpenCL on a CPU takes seconds for each flavour of a kernel, so it leaves the rarer ones to the other backends.
-  [[nodiscard]] static bool compilesSlowly() { return GetParam() == "opencl" && !device().info().isGpu; }
+  /// OpenCL and SYCL on a CPU take seconds for each flavour of a kernel, and leave the rarer ones to the others.
+  [[nodiscard]] static bool compilesSlowly() { return device().info().runsGroups && !device().info().isGpu; }
 
   [[nodiscard]] static Trajectory run(const System& system, const RunControl& control = {}) {
     return simulate(device(), system, control);

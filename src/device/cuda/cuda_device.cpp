@@ -25,8 +25,35 @@ Owned make(const cuda::Function<void*>& destroy, const Create& create, Arguments
   return {handle, {&destroy}};
 }
 
-using Streams = std::array<Owned, kQueueCount>;
-void* streamOf(const Streams& streams, Queue queue) { return streams.at(static_cast<int>(queue)).get(); }
+/// Holds a GPU's primary context, which all Devices on that GPU share.
+class Context {
+ public:
+  Context(const Driver& driver, int device) : driver_(driver), device_(device) {
+    driver.retainContext(&context_, device);
+    enter();
+  }
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() { driver_.releaseContext.attempt(device_); }
+
+  /// Makes it the calling thread's. That thread may be new, or may have used another GPU since.
+  void enter() const noexcept { driver_.setContext.attempt(context_); }
+
+ private:
+  const Driver& driver_;
+  int device_;
+  void* context_ = nullptr;
+};
+
+struct Streams {
+  const Context& context;
+  std::array<Owned, kQueueCount> owned{};
+};
+/// Also enters the context.
+void* streamOf(const Streams& streams, Queue queue) {
+  streams.context.enter();
+  return streams.owned.at(static_cast<int>(queue)).get();
+}
 
 class CudaKernel final : public LoadedKernel {
  public:
@@ -68,8 +95,9 @@ class CudaKernel final : public LoadedKernel {
 
 class CudaTransform final : public Transform {
  public:
-  CudaTransform(const cuda::Fft& fft, void* stream, std::array<int, 3> size, void* real, void* spectrum)
-      : fft_(fft), real_(real), spectrum_(spectrum) {
+  CudaTransform(const cuda::Fft& fft, const Streams& streams, std::array<int, 3> size, void* real, void* spectrum)
+      : fft_(fft), context_(streams.context), real_(real), spectrum_(spectrum) {
+    void* stream = streamOf(streams, Queue::kMesh);
     fft.plan(&forward_, size[0], size[1], size[2], cuda::Fft::kRealToComplex);
     fft.plan(&inverse_, size[0], size[1], size[2], cuda::Fft::kComplexToReal);
     fft.setStream(forward_, stream);
@@ -78,15 +106,23 @@ class CudaTransform final : public Transform {
   CudaTransform(const CudaTransform&) = delete;
   CudaTransform& operator=(const CudaTransform&) = delete;
   ~CudaTransform() override {
+    context_.enter();
     fft_.destroy.attempt(forward_);
     fft_.destroy.attempt(inverse_);
   }
 
-  void forward() override { fft_.forward(forward_, real_, spectrum_); }
-  void inverse() override { fft_.inverse(inverse_, spectrum_, real_); }
+  void forward() override {
+    context_.enter();
+    fft_.forward(forward_, real_, spectrum_);
+  }
+  void inverse() override {
+    context_.enter();
+    fft_.inverse(inverse_, spectrum_, real_);
+  }
 
  private:
   const cuda::Fft& fft_;
+  const Context& context_;
   void* real_;
   void* spectrum_;
   int forward_ = 0;
@@ -111,31 +147,30 @@ class CudaEvent final : public Event {
   Owned event_;
 };
 
-/// Makes the first visible GPU's primary context current.
-class Context {
+/// One of the visible GPUs.
+class Gpu {
  public:
-  explicit Context(const Driver& driver) : driver_(driver) {
-    if (const int status = driver.init.attempt(0); status != 0) {
-      throw Error("CUDA: the driver found no usable GPU (error {}).", status);
-    }
-    driver.deviceGet(&device_, 0);
-    void* context = nullptr;
-    driver.retainContext(&context, device_);
-    driver.setContext(context);
-  }
-  Context(const Context&) = delete;
-  Context& operator=(const Context&) = delete;
-  ~Context() { driver_.releaseContext.attempt(device_); }
+  Gpu(const Driver& driver, int index) : driver_(driver) { driver.deviceGet(&device_, index); }
 
+  [[nodiscard]] int handle() const { return device_; }
   [[nodiscard]] int attribute(int which) const {
     int value = 0;
     driver_.deviceAttribute(&value, which, device_);
     return value;
   }
-  [[nodiscard]] std::string name() const {
-    std::array<char, 256> text{};
-    driver_.deviceName(text.data(), text.size() - 1, device_);
-    return text.data();
+  [[nodiscard]] DeviceInfo info() const {
+    std::array<char, 256> name{};
+    driver_.deviceName(name.data(), name.size() - 1, device_);
+    const auto localBytes = static_cast<std::size_t>(attribute(Driver::kMostSharedBytes));
+    return {.backend = "cuda",
+            .name = name.data(),
+            .isGpu = true,
+            .runsGroups = true,
+            .groupThreads = 1024,
+            .subGroupThreads = 1024,
+            .localBytes = localBytes,
+            .unitLocalBytes = localBytes,
+            .computeUnits = attribute(Driver::kMultiprocessorCount)};
   }
 
  private:
@@ -145,33 +180,29 @@ class Context {
 
 class CudaDevice final : public Device {
  public:
-  CudaDevice() {
-    const auto localBytes = static_cast<std::size_t>(context_.attribute(Driver::kMostSharedBytes));
-    info_ = {.backend = "cuda",
-             .name = context_.name(),
-             .isGpu = true,
-             .runsGroups = true,
-             .groupThreads = 1024,
-             .subGroupThreads = 1024,
-             .localBytes = localBytes,
-             .unitLocalBytes = localBytes,
-             .computeUnits = context_.attribute(Driver::kMultiprocessorCount)};
+  explicit CudaDevice(int index) : gpu_(driver_, index) {
+    info_ = gpu_.info();
     // The short kernels beside the pair forces go first, because others wait for them.
     int lowest = 0;
     int highest = 0;
     driver_.priorityRange(&lowest, &highest);
     for (int queue = 0; queue < kQueueCount; ++queue) {
       const int priority = static_cast<Queue>(queue) == Queue::kMain ? lowest : highest;
-      streams_.at(queue) = make(driver_.destroyStream, driver_.createStream, Driver::kStreamNonBlocking, priority);
+      streams_.owned.at(queue) =
+          make(driver_.destroyStream, driver_.createStream, Driver::kStreamNonBlocking, priority);
     }
     // From Hopper on, and in graphs since CUDA 12.3, a launch can overlap with the end of the kernels before it.
     int version = 0;
     driver_.version(&version);
-    startsEarly_ = version >= 12030 && context_.attribute(Driver::kCapabilityMajor) >= 9;
+    startsEarly_ = version >= 12030 && gpu_.attribute(Driver::kCapabilityMajor) >= 9;
     handOver_ = make(driver_.destroyEvent, driver_.createEvent, Driver::kEventWithoutTiming);
   }
+  CudaDevice(const CudaDevice&) = delete;
+  CudaDevice& operator=(const CudaDevice&) = delete;
+  ~CudaDevice() override { drain(); }
 
   void* allocate(std::size_t bytes) override {
+    context_.enter();
     void* handle = nullptr;
     const int status = driver_.allocate.attempt(&handle, bytes);
     if (status == Driver::kOutOfMemory) throw Error("The GPU has no room for another {} MB.", bytes / 1000000 + 1);
@@ -181,7 +212,7 @@ class CudaDevice final : public Device {
     return handle;
   }
   void release(void* handle) noexcept override {
-    driver_.synchronizeContext.attempt();
+    drain();
     driver_.release.attempt(handle);
   }
   void write(void* handle, const void* from, std::size_t bytes) override {
@@ -196,12 +227,13 @@ class CudaDevice final : public Device {
   void anticipate(const KernelSpec& spec) override { programOf(spec); }
   std::unique_ptr<LoadedKernel> load(const KernelSpec& spec) override {
     Program& program = programOf(spec);
+    context_.enter();
     if (!program.module) program.module = make(driver_.unloadModule, driver_.loadModule, program.binary.get().data());
     return std::make_unique<CudaKernel>(driver_, streams_, program.module.get(), spec, info_.localBytes, startsEarly_);
   }
   std::unique_ptr<Transform> planTransform(std::array<int, 3> size, void* real, void* spectrum) override {
     if (!fft_) fft_.emplace();
-    return std::make_unique<CudaTransform>(*fft_, streamOf(streams_, Queue::kMesh), size, real, spectrum);
+    return std::make_unique<CudaTransform>(*fft_, streams_, size, real, spectrum);
   }
 
   void order(Queue waiter, Queue awaited) override {
@@ -212,7 +244,11 @@ class CudaDevice final : public Device {
   std::unique_ptr<Event> mark(Queue queue) override {
     return std::make_unique<CudaEvent>(driver_, streamOf(streams_, queue));
   }
-  void finish() override { driver_.synchronizeContext(); }
+  // Waiting for the whole context would spoil a graph that another Device is capturing.
+  void finish() override {
+    context_.enter();
+    for (const Owned& stream : streams_.owned) driver_.synchronizeStream(stream.get());
+  }
 
   // Work becomes a graph when it comes a second time: its kernels are loaded by then, and work that never repeats
   // is not worth a graph.
@@ -243,8 +279,7 @@ class CudaDevice final : public Device {
   Program& programOf(const KernelSpec& spec) {
     const auto [entry, isNew] = programs_.try_emplace(programText(spec));
     if (isNew) {
-      const int architecture =
-          10 * context_.attribute(Driver::kCapabilityMajor) + context_.attribute(Driver::kCapabilityMinor);
+      const int architecture = 10 * gpu_.attribute(Driver::kCapabilityMajor) + gpu_.attribute(Driver::kCapabilityMinor);
       entry->second.binary = std::async(std::launch::async, [this, text = entry->first, architecture] {
         return compiler_.compile(text, architecture);
       });
@@ -252,13 +287,20 @@ class CudaDevice final : public Device {
     return entry->second;
   }
 
+  /// Like finish(), but leaves errors to the next call.
+  void drain() const noexcept {
+    context_.enter();
+    for (const Owned& stream : streams_.owned) driver_.synchronizeStream.attempt(stream.get());
+  }
+
   [[nodiscard]] void* main() const { return streamOf(streams_, Queue::kMain); }
 
   Driver driver_;
-  Context context_{driver_};
+  Gpu gpu_;
+  Context context_{driver_, gpu_.handle()};
   cuda::Compiler compiler_;
   std::optional<cuda::Fft> fft_;
-  Streams streams_;
+  Streams streams_{context_};
   Owned handOver_;
   bool startsEarly_ = false;
   std::map<std::string, Program> programs_;  // By text.
@@ -267,6 +309,20 @@ class CudaDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> openCudaDevice() { return std::make_unique<CudaDevice>(); }
+std::vector<Offer> cudaOffers() {
+  const Driver driver;
+  if (const int status = driver.init.attempt(0); status != 0) {
+    throw Error("CUDA: the driver found no usable GPU (error {}).", status);
+  }
+  static_cast<void>(cuda::Compiler());  // No GPU is of use without it.
+  int count = 0;
+  driver.deviceCount(&count);
+  std::vector<Offer> offers;
+  offers.reserve(count);
+  for (int index = 0; index < count; ++index) {
+    offers.push_back({Gpu(driver, index).info(), [index] { return std::make_unique<CudaDevice>(index); }});
+  }
+  return offers;
+}
 
 }  // namespace brisk

@@ -65,13 +65,13 @@ struct Driver {
   Library library{"the NVIDIA driver", {"libcuda.so.1"}};
   Function<unsigned> init{library, "cuInit"};
   Function<int*> version{library, "cuDriverGetVersion"};
+  Function<int*> deviceCount{library, "cuDeviceGetCount"};
   Function<int*, int> deviceGet{library, "cuDeviceGet"};
   Function<char*, int, int> deviceName{library, "cuDeviceGetName"};
   Function<int*, int, int> deviceAttribute{library, "cuDeviceGetAttribute"};
   Function<void**, int> retainContext{library, "cuDevicePrimaryCtxRetain"};
   Function<int> releaseContext{library, "cuDevicePrimaryCtxRelease_v2"};
   Function<void*> setContext{library, "cuCtxSetCurrent"};
-  Function<> synchronizeContext{library, "cuCtxSynchronize"};
   Function<int*, int*> priorityRange{library, "cuCtxGetStreamPriorityRange"};
 
   Function<void**, std::size_t> allocate{library, "cuMemAlloc_v2"};

@@ -2,7 +2,9 @@
 // The host describes the device by macros: see opencl/traits.cpp.
 #pragma once
 
+#ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL FP_CONTRACT OFF
 
@@ -80,7 +82,6 @@ DEVICE void atomicMaxInt(__global int* to, int x) { atomic_max(to, x); }
 DEVICE int localAddInt(__local int* to, int x) { return atomic_add(to, x); }
 DEVICE void localAddLong(__local int64* to, int64 x) { atom_add(to, x); }
 
-DEVICE int stripedIndex(int stripe, int stripes, int value, int values) { return value * stripes + stripe; }
 DEVICE void groupBarrier() { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
 DEVICE int voteCount(uint votes) { return (int)popcount(votes); }
 
@@ -108,5 +109,7 @@ DEVICE void fetchEarly(__global const void* address) { prefetch((__global const 
 
 DEVICE void addToSharedSum(__global int64* to, int64 x) { atom_add(to, x); }
 DEVICE int stripeOf(int item) { return item; }
+/// As on the host, which may have to run some of the kernels.
+DEVICE int stripedIndex(int stripe, int stripes, int value, int values) { return stripe * values + value; }
 
 #endif

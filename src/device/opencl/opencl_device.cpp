@@ -118,13 +118,11 @@ std::unique_ptr<Device> open(const Traits& traits) { return std::make_unique<Ope
 
 }  // namespace brisk::opencl
 
-std::unique_ptr<brisk::Device> brisk::openOpenClDevice(DeviceRequest::Kind kind) {
-  using Kind = DeviceRequest::Kind;
-  std::string reasons;
+std::vector<brisk::Offer> brisk::openClOffers() {
+  std::vector<Offer> offers;
   for (const opencl::Traits& traits : opencl::findDevices()) {
-    if (kind == (traits.info.isGpu ? Kind::kCpu : Kind::kGpu)) continue;
-    if (traits.lack.empty()) return opencl::open(traits);
-    reasons += fmt::format(" {} cannot be used: {}.", traits.info.name, traits.lack);
+    offers.push_back({traits.info, [traits] { return opencl::open(traits); }, traits.hasWideAtomics});
   }
-  throw Error("OpenCL: no suitable {} was found.{}", kind == Kind::kGpu ? "GPU" : "device", reasons);
+  if (offers.empty()) throw Error("OpenCL: no driver with a device is installed.");
+  return offers;
 }

@@ -1,5 +1,6 @@
 #include "device/opencl/programs.hpp"
 
+#include "device/kernel_outline.hpp"
 #include "device/kernel_source.hpp"
 
 namespace brisk::opencl {
@@ -13,16 +14,17 @@ std::string binaryOf(cl_program program) {
 }
 
 std::string optionsFor(const Traits& traits, const KernelSpec& spec) {
+  const std::string options = traits.options + (traits.info.hasDouble ? "" : " -cl-single-precision-constant");
   // Registers are handed out in eights.
   const int registers = traits.unitRegisters / (spec.groupSize * spec.groupsPerUnit) / 8 * 8;
-  if (registers == 0 || registers > 255) return traits.options;
-  return fmt::format("{} -cl-nv-maxrregcount={}", traits.options, registers);
+  if (registers == 0 || registers > 255) return options;
+  return fmt::format("{} -cl-nv-maxrregcount={}", options, registers);
 }
 
 }  // namespace
 
-std::string sourceOf(const KernelSpec& spec) {
-  std::string text = programText(spec);
+std::string sourceOf(const KernelSpec& spec, bool hasDouble) {
+  std::string text = hasDouble ? programText(spec) : withoutDouble(programText(spec));
   for (const std::string_view macro : {"\nITEM_KERNEL(", "\nGROUP_KERNEL("}) {
     for (auto at = text.find(macro); at != std::string::npos; at = text.find(macro, at + 1)) {
       text.at(text.find(',', at)) = ')';
@@ -32,7 +34,7 @@ std::string sourceOf(const KernelSpec& spec) {
 }
 
 const std::shared_future<Programs::Program>& Programs::entryOf(const KernelSpec& spec) {
-  const auto [entry, isNew] = programs_.try_emplace(sourceOf(spec));
+  const auto [entry, isNew] = programs_.try_emplace(sourceOf(spec, traits_.info.hasDouble));
   if (isNew) {
     entry->second = std::async(traits_.compilesLate ? std::launch::deferred : std::launch::async,
                                [this, spec, source = entry->first] { return build(spec, source); });

@@ -8,7 +8,7 @@
 namespace brisk::opencl {
 
 /// A kernel's program as OpenCL C.
-[[nodiscard]] std::string sourceOf(const KernelSpec& spec);
+[[nodiscard]] std::string sourceOf(const KernelSpec& spec, bool hasDouble);
 
 /// Builds each program once, in the background, from the disk cache where it can.
 class Programs {

@@ -49,3 +49,4 @@ DEVICE void addToSharedSum(__global int64* to, int64 x) {
   atom_add(to, x);
 }
 DEVICE int stripeOf(int item) { return (int)(get_group_id(0) + get_local_id(0) / 32); }
+DEVICE int stripedIndex(int stripe, int stripes, int value, int values) { return value * stripes + stripe; }

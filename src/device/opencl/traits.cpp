@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <mutex>
 
 namespace brisk::opencl {
 namespace {
 
 constexpr int kLanes = 32;
-constexpr int kLeastGroupThreads = 64;
 
 class Properties {
  public:
@@ -92,6 +92,7 @@ Traits traitsOf(cl_platform_id platform, cl_device_id id) {
                                                                device.sizes(CL_DEVICE_MAX_WORK_ITEM_SIZES).at(0))));
   info.localBytes = info.unitLocalBytes = device.value<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE) - kReservedLocalBytes;
   info.computeUnits = static_cast<int>(device.value<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS));
+  info.hasDouble = device.has("cl_khr_fp64");
   traits.compiler = fmt::format("{}, {}, {}", queryText(clGetPlatformInfo, platform, CL_PLATFORM_VERSION), info.name,
                                 device.text(CL_DRIVER_VERSION));
   traits.compilesLate = queryText(clGetPlatformInfo, platform, CL_PLATFORM_NAME) == "Portable Computing Language";
@@ -107,11 +108,7 @@ Traits traitsOf(cl_platform_id platform, cl_device_id id) {
   if (traits.options.empty()) traits.options = "-cl-std=CL1.2";
   traits.options += " -w" + arithmeticOptions(device, info.isGpu);
 
-  if (!device.has("cl_khr_fp64")) traits.lack = "it has no double precision";
-  if (!device.has("cl_khr_int64_base_atomics")) traits.lack = "it has no 64-bit atomic operations";
-  if (info.groupThreads < kLeastGroupThreads) {
-    traits.lack = fmt::format("its work-groups have fewer than {} threads", kLeastGroupThreads);
-  }
+  traits.hasWideAtomics = device.has("cl_khr_int64_base_atomics");
   return traits;
 }
 
@@ -128,12 +125,14 @@ std::vector<Handle> listAll(Query query) {
 }  // namespace
 
 std::vector<Traits> findDevices() {
+  // While one thread starts PoCL's devices, another finds none.
+  static std::mutex starting;
+  const std::lock_guard lock(starting);
   std::vector<Traits> found;
   for (cl_platform_id platform : listAll<cl_platform_id>(clGetPlatformIDs)) {
     const auto query = [&](auto... rest) { return clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, rest...); };
     for (cl_device_id device : listAll<cl_device_id>(query)) found.push_back(traitsOf(platform, device));
   }
-  std::ranges::stable_partition(found, [](const Traits& traits) { return traits.info.isGpu; });
   return found;
 }
 

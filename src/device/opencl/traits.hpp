@@ -10,7 +10,7 @@ struct Traits {
   cl_platform_id platform = nullptr;
   cl_device_id device = nullptr;
   DeviceInfo info;
-  std::string lack;       ///< Why it cannot be used, if so.
+  bool hasWideAtomics = false;
   std::string compiler;   ///< Changes whenever binaries might.
   std::string options;    ///< With the macros that the dialect reads.
   int unitRegisters = 0;  ///< Where the compiler takes a limit on a thread's share of them.
@@ -19,7 +19,7 @@ struct Traits {
   bool compilesLate = false;
 };
 
-/// All devices of all platforms, GPUs first.
+/// All devices of all platforms.
 [[nodiscard]] std::vector<Traits> findDevices();
 [[nodiscard]] std::unique_ptr<Device> open(const Traits& traits);
 

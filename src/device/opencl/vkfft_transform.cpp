@@ -1,12 +1,30 @@
 #include "device/opencl/vkfft_transform.hpp"
 
+#include <clocale>
+
 #include "device/opencl/opencl.hpp"
 
 #define VKFFT_BACKEND 3
+// VkFFT would change the locale of the whole process, under other threads. PlainNumbers changes only this one's.
+static const char* leaveLocale(int /*category*/, const char* /*name*/) { return nullptr; }
+#define setlocale leaveLocale  // NOLINT(readability-identifier-naming)
 #include <vkFFT.h>
+#undef setlocale
 
 namespace brisk::opencl {
 namespace {
+
+/// While it lives, the calling thread prints numbers as kernel text needs them.
+class PlainNumbers {
+ public:
+  PlainNumbers() = default;
+  PlainNumbers(const PlainNumbers&) = delete;
+  PlainNumbers& operator=(const PlainNumbers&) = delete;
+  ~PlainNumbers() { freelocale(uselocale(earlier_)); }
+
+ private:
+  locale_t earlier_ = uselocale(newlocale(LC_ALL_MASK, "C", nullptr));
+};
 
 class VkFftTransform final : public Transform {
  public:
@@ -37,6 +55,7 @@ class VkFftTransform final : public Transform {
     configuration.platform = &place_.platform;
     configuration.device = &place_.device;
     configuration.context = &place_.context;
+    const PlainNumbers plain;
     check(initializeVkFFT(&application_, configuration), "planning a transform with VkFFT");
   }
   VkFftTransform(const VkFftTransform&) = delete;
