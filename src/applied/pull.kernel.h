@@ -10,7 +10,17 @@ BEGIN_KERNELS
 enum { kPullRun = 4 };
 /// Sums of vectors are integers of this many to the nm, in stripes as the scalar sums are.
 #define PULL_UNITS 0x1p36F
-enum { kPullDistance, kPullDirection, kPullPeriodicDirection, kPullAngle, kPullAngleToAxis, kPullDihedral };
+enum {
+  kPullDistance,
+  kPullDirection,
+  kPullCylinder,
+  kPullPeriodicDirection,
+  kPullAngle,
+  kPullAngleToAxis,
+  kPullDihedral
+};
+/// A vector that reaches nearly half the box has a periodic image that is in doubt.
+enum { kPullIsSound, kPullReachesHalfBox, kPullCylinderIsEmpty };
 enum { kUmbrella, kConstantForce, kFlatBelow, kFlatAbove };
 
 /// Each group fills whole runs of these, with weights of 0 at the end.
@@ -38,13 +48,15 @@ WIDE_STRUCT(PullTerm) {
 /// One coordinate at one step.
 STRUCT(PullRecord) {
   float value, reference, force;
-  int tooLong;  ///< A vector reaches nearly half the box, so that its periodic image is in doubt.
+  int fault;
   float vectors[3][3], centres[6][3];
 };
 
 STRUCT(PullSettings) {
   double timeOrigin, timeStep;
+  float cylinderRadius;
   int groups, terms;
+  int sums;           ///< Three for each group, and then kCylinderSums for each term.
   int recordedSteps;  ///< A step's records are at its number modulo this.
 };
 
@@ -52,9 +64,26 @@ DEVICE int recordRow(PullSettings settings, int64 step) {
   return (int)((step % settings.recordedSteps + settings.recordedSteps) % settings.recordedSteps);
 }
 
+DEVICE double referenceAt(GLOBAL const PullTerm* term, PullSettings settings, int64 step) {
+  return term->reference + term->rate * (settings.timeOrigin + (double)step * settings.timeStep);
+}
+
+DEVICE void addPullSums(GLOBAL int64* parts, PullSettings settings, int item, int first, const float* values,
+                        int count) {
+  for (int k = 0; k < count; ++k) {
+    const int index = stripedIndex(stripeOf(item) & (kSumStripes - 1), kSumStripes, first + k, settings.sums);
+    addToSharedSum(parts + index, roundToLong(values[k] * PULL_UNITS));
+  }
+}
+
+/// Clears what it takes.
+DEVICE void takePullSums(GLOBAL int64* parts, PullSettings settings, int first, float* values, int count) {
+  for (int k = 0; k < count; ++k) values[k] = (float)foldStripes(parts, first + k, settings.sums, false) / PULL_UNITS;
+}
+
 /// Per run: adds to its group's weighted sum of vectors from the reference atom or, with `refine`, from the centre
 /// found before.
-ITEM_KERNEL(sumPulled, int refine, int groupCount, GLOBAL const Cell* RESTRICT cell,
+ITEM_KERNEL(sumPulled, const PullSettings settings, int refine, GLOBAL const Cell* RESTRICT cell,
             GLOBAL const PulledAtom* RESTRICT atoms, GLOBAL const PulledGroup* RESTRICT groups,
             GLOBAL const float4* RESTRICT centres, GLOBAL const int* RESTRICT slotOf,
             GLOBAL const int4* RESTRICT positions, GLOBAL int64* RESTRICT parts) {
@@ -69,25 +98,68 @@ ITEM_KERNEL(sumPulled, int refine, int groupCount, GLOBAL const Cell* RESTRICT c
     sum = scaleAdd(atoms[k].weight, r, sum);
   }
   const float components[3] = {sum.x, sum.y, sum.z};
-  UNROLL for (int c = 0; c < 3; ++c) {
-    const int index = stripedIndex(stripeOf(item) & (kSumStripes - 1), kSumStripes, 3 * group + c, 3 * groupCount);
-    addToSharedSum(parts + index, roundToLong(components[c] * PULL_UNITS));
-  }
+  addPullSums(parts, settings, item, 3 * group, components, 3);
 }
 
 /// Per group.
-ITEM_KERNEL(findCentres, int refine, int groupCount, GLOBAL const Cell* RESTRICT cell,
+ITEM_KERNEL(findCentres, const PullSettings settings, int refine, GLOBAL const Cell* RESTRICT cell,
             GLOBAL const PulledGroup* RESTRICT groups, GLOBAL int64* RESTRICT parts, GLOBAL const int* RESTRICT slotOf,
             GLOBAL const int4* RESTRICT positions, GLOBAL float4* RESTRICT centres) {
   BEGIN_ITEM;
   const PulledGroup group = groups[item];
   if (group.runs == 0) return;
   float sum[3];
-  UNROLL for (int c = 0; c < 3; ++c) sum[c] =
-      (float)foldStripes(parts, 3 * item + c, 3 * groupCount, false) / PULL_UNITS;
+  takePullSums(parts, settings, 3 * item, sum, 3);
   const float3 from = refine ? xyz(centres[item]) : placeOf(positions[slotOf[group.referenceAtom]], cell->toLength);
   centres[item] = withW(from + vec3(sum[0], sum[1], sum[2]), 0);
 }
+
+// In a cylinder, the first group stands for its mean height h = sum(w_i h_i) / sum(w_i) along an axis through the
+// second group. At a distance s from that axis, w_i is the atom's weight times (1 - s^2 / R^2)^2. With its gradient
+// g_i, that of h by atom i is (w_i axis + g_i (h_i - h)) / sum(w_i).
+
+/// Of w, w h, g and g h.
+enum { kCylinderSums = 8 };
+
+STRUCT(CylinderAtom) {
+  float weight, height;
+  float3 gradient;
+};
+
+/// Where the first group is expected. Heights count from there, and periodic images are those nearest to it.
+DEVICE float3 cylinderBase(GLOBAL const PullTerm* term, double reference, GLOBAL const float4* centres) {
+  return scaleAdd(-(float)reference, xyz(term->direction), xyz(centres[term->groups[1]]));
+}
+
+DEVICE CylinderAtom cylinderAtom(float weight, float3 fromBase, float3 axis, float radius, Triangle toLength) {
+  const float3 r = nearestImage(fromBase, toLength);
+  const float height = inner(axis, r), perArea = 1 / (radius * radius);
+  const float3 s = scaleAdd(-height, axis, r);
+  const float inside = greater(1 - inner(s, s) * perArea, 0);
+  const CylinderAtom atom = {weight * inside * inside, height, (-4 * weight * inside * perArea) * s};
+  return atom;
+}
+
+/// Per atom of the first group of term n.
+ITEM_KERNEL(sumCylinder, const PullSettings settings, int n, int firstAtom, int stepOffset,
+            GLOBAL const int64* RESTRICT clock, GLOBAL const Cell* RESTRICT cell, GLOBAL const PullTerm* RESTRICT terms,
+            GLOBAL const PulledAtom* RESTRICT atoms, GLOBAL const float4* RESTRICT centres,
+            GLOBAL const int* RESTRICT slotOf, GLOBAL const int4* RESTRICT positions, GLOBAL int64* RESTRICT parts) {
+  BEGIN_ITEM;
+  const PulledAtom atom = atoms[firstAtom + item];
+  const float3 base = cylinderBase(terms + n, referenceAt(terms + n, settings, *clock + stepOffset), centres);
+  const CylinderAtom a = cylinderAtom(atom.weight, placeOf(positions[slotOf[atom.atom]], cell->toLength) - base,
+                                      xyz(terms[n].direction), settings.cylinderRadius, cell->toLength);
+  const float3 g = a.gradient, gh = a.height * g;
+  const float values[kCylinderSums] = {a.weight, a.weight * a.height, g.x, g.y, g.z, gh.x, gh.y, gh.z};
+  if (a.weight != 0) addPullSums(parts, settings, item, 3 * settings.groups + kCylinderSums * n, values, kCylinderSums);
+}
+
+/// What the forces on the atoms of a cylinder need.
+WIDE_STRUCT(CylinderForce) {
+  float4 base;  ///< Its w is the mean height.
+  float4 axis;  ///< Its w is the force along it over the sum of the weights.
+};
 
 /// The coordinate, and its gradient by each vector.
 DEVICE float pullValue(int geometry, float3 direction, const float3* r, float3* gradients) {
@@ -145,30 +217,37 @@ DEVICE void storeVector(GLOBAL float* to, float3 v) {
 ITEM_KERNEL(pullGroups, const PullSettings settings, int stepOffset, int measure, GLOBAL const int64* RESTRICT clock,
             GLOBAL const Cell* RESTRICT cell, GLOBAL const PullTerm* RESTRICT terms,
             GLOBAL const PulledGroup* RESTRICT groups, GLOBAL const float4* RESTRICT centres,
-            GLOBAL float4* RESTRICT groupForces, GLOBAL PullRecord* RESTRICT records, GLOBAL int64* RESTRICT sums) {
+            GLOBAL int64* RESTRICT parts, GLOBAL float4* RESTRICT groupForces, GLOBAL CylinderForce* RESTRICT cylinders,
+            GLOBAL PullRecord* RESTRICT records, GLOBAL int64* RESTRICT sums) {
   BEGIN_ITEM;
   const int64 step = *clock + stepOffset;
   for (int g = 0; g < settings.groups; ++g) groupForces[g] = vec4(0, 0, 0, 0);
   for (int n = 0; n < settings.terms; ++n) {
     GLOBAL const PullTerm* term = terms + n;
     GLOBAL PullRecord* record = records + recordRow(settings, step) * settings.terms + n;
-    double reference = term->reference + term->rate * (settings.timeOrigin + (double)step * settings.timeStep);
+    double reference = referenceAt(term, settings, step);
     if (term->geometry == kPullDihedral) reference = principalAngle(reference);
-    const bool periodic = term->geometry == kPullPeriodicDirection;
+    const bool periodic = term->geometry == kPullPeriodicDirection, cylinder = term->geometry == kPullCylinder;
     const float3 axes = xyz(term->axes), direction = xyz(term->direction), zero = vec3(0, 0, 0);
     const float3 expected = periodic ? (float)reference * direction : zero;
-    const float3 limited = term->geometry != kPullDirection
+    const float3 limited = term->geometry != kPullDirection && !cylinder
                                ? axes
                                : alongAxes(axes, vec3(direction.x != 0, direction.y != 0, direction.z != 0));
     float3 r[3] = {zero, zero, zero}, gradients[3] = {zero, zero, zero};
-    record->tooLong = 0;
+    record->fault = kPullIsSound;
+    float inside[kCylinderSums] = {1, 0, 0, 0, 0, 0, 0, 0};
+    if (cylinder) takePullSums(parts, settings, 3 * settings.groups + kCylinderSums * n, inside, kCylinderSums);
+    if (inside[0] == 0) record->fault = kPullCylinderIsEmpty;
+    const float perWeight = inside[0] == 0 ? 0 : 1 / inside[0], height = inside[1] * perWeight;
+    const float3 base = cylinderBase(term, reference, centres);
     for (int k = 0; k < term->vectors; ++k) {
       const int from = term->groups[2 * k], to = term->groups[2 * k + 1];
-      const float3 start = groups[from].runs == 0 ? xyz(term->origin) : xyz(centres[from]);
+      const float3 centre = cylinder ? scaleAdd(height, direction, base) : xyz(centres[from]);
+      const float3 start = groups[from].runs == 0 ? xyz(term->origin) : centre;
       r[k] = alongAxes(axes, nearestImage(xyz(centres[to]) - start - expected, cell->toLength)) + expected;
-      if (!periodic && reachesHalfBox(limited, r[k], cell->toLength)) record->tooLong = 1;
+      if (!periodic && reachesHalfBox(limited, r[k], cell->toLength)) record->fault = kPullReachesHalfBox;
       storeVector(record->vectors[k], r[k]);
-      storeVector(record->centres[2 * k], xyz(centres[from]));
+      storeVector(record->centres[2 * k], centre);
       storeVector(record->centres[2 * k + 1], xyz(centres[to]));
     }
 
@@ -181,10 +260,18 @@ ITEM_KERNEL(pullGroups, const PullSettings settings, int stepOffset, int measure
     record->value = value;
     record->reference = (float)reference;
     record->force = force;
+    if (cylinder) {
+      // The axis moves with the second group. As in GROMACS, the forces across it have no virial.
+      const float3 across =
+          scaleAdd(-height, vec3(inside[2], inside[3], inside[4]), vec3(inside[5], inside[6], inside[7]));
+      groupForces[term->groups[1]] = withW(scaleAdd(force * perWeight, across, xyz(groupForces[term->groups[1]])), 0);
+      cylinders[n].base = withW(base, height);
+      cylinders[n].axis = withW(direction, -force * perWeight);
+    }
 
     for (int k = 0; k < term->vectors; ++k) {
       const int from = term->groups[2 * k], to = term->groups[2 * k + 1];
-      groupForces[from] = withW(scaleAdd(-force, gradients[k], xyz(groupForces[from])), 0);
+      if (!cylinder) groupForces[from] = withW(scaleAdd(-force, gradients[k], xyz(groupForces[from])), 0);
       groupForces[to] = withW(scaleAdd(force, gradients[k], xyz(groupForces[to])), 0);
       if (measure && !periodic) addTwistingVirial(sums, item, force * gradients[k], r[k]);
     }
@@ -199,6 +286,22 @@ ITEM_KERNEL(pullAtoms, ForceLayout layout, GLOBAL const PulledAtom* RESTRICT ato
   BEGIN_ITEM;
   const PulledAtom atom = atoms[item];
   if (atom.weight != 0) addForce(forces, layout, slotOf[atom.atom], atom.weight * xyz(groupForces[atom.group]), status);
+}
+
+/// Per atom of the first group of term n.
+ITEM_KERNEL(pullCylinder, const PullSettings settings, int n, int firstAtom, ForceLayout layout,
+            GLOBAL const Cell* RESTRICT cell, GLOBAL const CylinderForce* RESTRICT cylinders,
+            GLOBAL const PulledAtom* RESTRICT atoms, GLOBAL const int* RESTRICT slotOf,
+            GLOBAL const int4* RESTRICT positions, GLOBAL int* RESTRICT forces, GLOBAL int* RESTRICT status) {
+  BEGIN_ITEM;
+  const PulledAtom atom = atoms[firstAtom + item];
+  const CylinderForce c = cylinders[n];
+  const int slot = slotOf[atom.atom];
+  const CylinderAtom a = cylinderAtom(atom.weight, placeOf(positions[slot], cell->toLength) - xyz(c.base), xyz(c.axis),
+                                      settings.cylinderRadius, cell->toLength);
+  if (a.weight == 0) return;
+  addForce(forces, layout, slot, c.axis.w * scaleAdd(a.weight, xyz(c.axis), (a.height - c.base.w) * a.gradient),
+           status);
 }
 
 END_KERNELS

@@ -10,8 +10,9 @@ namespace {
 using namespace kernels;  // NOLINT(google-build-using-namespace): the kernels' codes and layouts.
 
 constexpr int kRefused = -1;
-constexpr EnumTable<PullGeometry, int> kGeometries{{kPullDistance, kPullDirection, kRefused, kPullPeriodicDirection,
-                                                    kRefused, kPullAngle, kPullDihedral, kPullAngleToAxis, kRefused}};
+constexpr EnumTable<PullGeometry, int> kGeometries{{kPullDistance, kPullDirection, kPullCylinder,
+                                                    kPullPeriodicDirection, kRefused, kPullAngle, kPullDihedral,
+                                                    kPullAngleToAxis, kRefused}};
 constexpr EnumTable<PullPotential, int> kPotentials{
     {kUmbrella, kRefused, kConstantForce, kFlatBelow, kFlatAbove, kRefused}};
 
@@ -53,8 +54,24 @@ PulledGroup append(const PullGroup& group, int index, const Topology& topology, 
           group.atoms.size() == 1 ? group.atoms[0] : group.referenceAtom};
 }
 
+PullSettings pullSettingsOf(const RunParameters& parameters, int recordedSteps) {
+  const Pulling& pulling = parameters.pulling;
+  const int groups = static_cast<int>(pulling.groups.size()), terms = static_cast<int>(pulling.coordinates.size());
+  return {parameters.timeOrigin,
+          parameters.timeStep,
+          static_cast<float>(pulling.cylinderRadius),
+          groups,
+          terms,
+          3 * groups + kCylinderSums * terms,
+          recordedSteps};
+}
+
 void check(const PullRecord& record, const PullCoordinate& coordinate, int number, std::int64_t step) {
-  if (record.tooLong != 0) {
+  if (record.fault == kPullCylinderIsEmpty) {
+    throw Error("At step {}, the cylinder of pull coordinate {} has no atom of its first group. Widen pull-cylinder-r.",
+                step, number);
+  }
+  if (record.fault == kPullReachesHalfBox) {
     throw Error("At step {}, the groups of pull coordinate {} are more than 0.49 of the box apart.", step, number);
   }
   const bool bent = coordinate.geometry == PullGeometry::kAngle || coordinate.geometry == PullGeometry::kAngleAxis;
@@ -87,8 +104,7 @@ PullForces::PullForces(Device& device, Atoms& atoms, const System& system, const
       atoms_(atoms),
       parameters_(system.parameters),
       clock_(clock),
-      settings_{parameters_.timeOrigin, parameters_.timeStep, static_cast<int>(parameters_.pulling.groups.size()),
-                static_cast<int>(parameters_.pulling.coordinates.size()), recordedSteps},
+      settings_(pullSettingsOf(parameters_, recordedSteps)),
       centres_(device, settings_.groups),
       groupForces_(device, settings_.groups),
       records_(device, static_cast<std::size_t>(recordedSteps) * settings_.terms) {
@@ -101,7 +117,13 @@ PullForces::PullForces(Device& device, Atoms& atoms, const System& system, const
   pulled_ = {device, pulled};
   groups_ = {device, groups};
   terms_ = {device, terms};
-  parts_.resize(device, std::size_t{3} * kSumStripes * settings_.groups);
+  parts_.resize(device, std::size_t{kSumStripes} * settings_.sums);
+  cylinderForces_.resize(device, settings_.terms);
+  for (int n = 0; n < settings_.terms; ++n) {
+    if (terms[n].geometry != kPullCylinder) continue;
+    const auto members = std::ranges::equal_range(pulled, terms[n].groups[0], {}, &PulledAtom::group);
+    cylinders_.push_back({n, static_cast<int>(members.begin() - pulled.begin()), static_cast<int>(members.size())});
+  }
 }
 
 // Where the input asks for the images nearest to the last step's centre, this step's first estimate stands in for it.
@@ -110,15 +132,22 @@ void PullForces::enqueue(int stepOffset, bool measure) {
   constexpr Queue kQueue = Queue::kBonded;
   const Slots& s = atoms_.slots();
   for (int refine = 0; refine < (parameters_.pulling.referenceFromPreviousStep ? 2 : 1); ++refine) {
-    sumPulled_(kQueue, static_cast<int>(pulled_.size()) / kPullRun, refine, settings_.groups, s.cell, pulled_, groups_,
+    sumPulled_(kQueue, static_cast<int>(pulled_.size()) / kPullRun, settings_, refine, s.cell, pulled_, groups_,
                centres_, s.slotOf, s.positions, parts_);
-    findCentres_(kQueue, settings_.groups, refine, settings_.groups, s.cell, groups_, parts_, s.slotOf, s.positions,
-                 centres_);
+    findCentres_(kQueue, settings_.groups, settings_, refine, s.cell, groups_, parts_, s.slotOf, s.positions, centres_);
   }
-  pullGroups_(kQueue, 1, settings_, stepOffset, measure, clock_, s.cell, terms_, groups_, centres_, groupForces_,
-              records_, s.sums);
+  for (const Cylinder& c : cylinders_) {
+    sumCylinder_(kQueue, c.atoms, settings_, c.term, c.firstAtom, stepOffset, clock_, s.cell, terms_, pulled_, centres_,
+                 s.slotOf, s.positions, parts_);
+  }
+  pullGroups_(kQueue, 1, settings_, stepOffset, measure, clock_, s.cell, terms_, groups_, centres_, parts_,
+              groupForces_, cylinderForces_, records_, s.sums);
   pullAtoms_(kQueue, static_cast<int>(pulled_.size()), s.forceLayout, pulled_, groupForces_, s.slotOf, s.forces,
              s.status);
+  for (const Cylinder& c : cylinders_) {
+    pullCylinder_(kQueue, c.atoms, settings_, c.term, c.firstAtom, s.forceLayout, s.cell, cylinderForces_, pulled_,
+                  s.slotOf, s.positions, s.forces, s.status);
+  }
 }
 
 std::vector<Vector> PullForces::centres() const {

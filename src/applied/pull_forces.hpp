@@ -24,6 +24,11 @@ class PullForces {
   [[nodiscard]] std::vector<Vector> centres() const;
 
  private:
+  /// A term with that geometry, and its first group's place among the pulled atoms.
+  struct Cylinder {
+    int term, firstAtom, atoms;
+  };
+
   Device& device_;
   Atoms& atoms_;
   const RunParameters& parameters_;
@@ -35,12 +40,16 @@ class PullForces {
   Buffer<kernels::int64> parts_;
   Buffer<kernels::float4> centres_, groupForces_;
   Buffer<kernels::PullRecord> records_;
+  std::vector<Cylinder> cylinders_;
+  Buffer<kernels::CylinderForce> cylinderForces_;
 
   static constexpr const char* kFile = "applied/pull.kernel.h";
   BRISK_KERNEL(kFile, sumPulled);
   BRISK_KERNEL(kFile, findCentres);
   BRISK_KERNEL(kFile, pullGroups);
   BRISK_KERNEL(kFile, pullAtoms);
+  BRISK_KERNEL(kFile, sumCylinder);
+  BRISK_KERNEL(kFile, pullCylinder);
 };
 
 }  // namespace brisk

@@ -33,7 +33,7 @@ void readSteps(Input& input, RunParameters& run) {
   if (input.index(2, "cut-off scheme") == 1) {
     throw Error(
         "it uses the group cut-off scheme, which GROMACS dropped in 2020. Set cutoff-scheme = Verlet in the mdp file "
-        "and run gmx grompp again");
+        "(in vacuum, also pbc = xyz with a large box) and run gmx grompp again");
   }
   input.skipInts(1);  // ns-type
   run.pairList.interval = input.int32();

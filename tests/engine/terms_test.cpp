@@ -235,6 +235,37 @@ TEST_P(Terms, PullingActsOnCentresOfMass) {
 }
 
 // With the correction, a charged slab has the same forces however much vacuum is above it. An applied field adds q E.
+TEST_P(Terms, PullingInACylinderWeighsAtomsByTheirDistanceFromTheAxis) {
+  System system = bareChain();
+  Pulling& pulling = system.parameters.pulling;
+  pulling.groups = {{}, {{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}, {}, 7}, {{14, 15}, {}, 14}};
+  const Vector axis{0, 0.6, 0.8};
+  pulling.coordinates = {
+      {PullPotential::kUmbrella, PullGeometry::kCylinder, {1, 2}, {true, true, true}, {}, axis, 0.3, 0, 500}};
+  pulling.cylinderRadius = 0.45;
+  int inside = 0;
+  expectGradient(evaluate(system), Configuration(system).positions, [&](const Positions& x) {
+    const auto mass = [&](int i) { return system.topology.atom(i).mass; };
+    const Vector centre = x[14] + mass(15) / (mass(14) + mass(15)) * (x[15] - x[14]);
+    double weights = 0, heights = 0;
+    inside = 0;
+    for (int i = 0; i < 14; ++i) {
+      const double s = norm(cross(axis, centre - x[i])) / pulling.cylinderRadius;
+      if (s >= 1) continue;
+      const double weight = mass(i) * (1 - 2 * s * s + std::pow(s, 4));
+      weights += weight;
+      heights += weight * dot(axis, centre - x[i]);
+      ++inside;
+    }
+    return 250 * std::pow(heights / weights - 0.3, 2);
+  });
+  EXPECT_GT(inside, 2);
+  EXPECT_LT(inside, 14);
+  pulling.cylinderRadius = 1e-3;
+  EXPECT_TRUE(
+      contains(errorOf([&] { static_cast<void>(evaluate(system)); }), "cylinder of pull coordinate 1 has no atom"));
+}
+
 TEST_P(Terms, SlabDoesNotFeelItsImages) {
   System system = reference::randomSystem(
       {.waters = 0, .ionPairs = 8, .netCharge = 2, .chains = 0, .boxLength = 2, .triclinic = false});

@@ -330,7 +330,7 @@ TEST(Tpr, SaysWhatToDoAboutOtherFormats) {
 
 TEST(Tpr, NamesTheFileThatItCannotUse) {
   const auto reading = [](std::string_view name) { return [name] { return readTpr(pathOf(name)); }; };
-  expectRefusal(reading("group-scheme-2019.tpr"), {"group-scheme-2019.tpr", "cutoff-scheme = Verlet"});
+  expectRefusal(reading("group-scheme-2019.tpr"), {"group-scheme-2019.tpr", "cutoff-scheme = Verlet", "pbc = xyz"});
   expectRefusal(reading("system.gro"), {"system.gro", "not a GROMACS run input"});
   expectRefusal(reading("absent.tpr"), {"absent.tpr", "No such file"});
 }
