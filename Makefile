@@ -14,12 +14,13 @@ BUILD_PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libfftw3-dev libcl
 TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev librapidcheck-dev pocl-opencl-icd
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format-19 clang-tidy-19
 
-CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+# A folder's files are compiled together, which takes a third of the time.
+CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=ON $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) -j $(JOBS)
 SOURCES = $(shell find include src tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 # clang-tidy borrows GCC's omp.h, less an attribute that only GCC knows: Debian allows just one version of Clang's own.
-TIDY = clang-tidy-19 --quiet -p $(BUILD) --extra-arg=-idirafter$(shell g++ -print-file-name=include) \
-       '--extra-arg=-D__malloc__(...)=__malloc__'
+TIDY = run-clang-tidy-19 -quiet -j $(JOBS) -p $(BUILD) -config-file .clang-tidy \
+       -extra-arg=-idirafter$(shell g++ -print-file-name=include) '-extra-arg=-D__malloc__(...)=__malloc__'
 
 .PHONY: build demo test lint sycl
 .NOTPARALLEL:
@@ -46,11 +47,11 @@ test:
 	$(COMPILE)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
 
-# clang-tidy needs the generated headers, so this builds first. It reaches headers through the files that include them.
+# clang-tidy needs the generated files, so this builds first. It reaches headers through the files that include them.
 # It cannot read the SYCL plug-in, whose headers only a SYCL compiler has.
 lint:
 	@tools/install-packages $(LINT_PACKAGES)
 	@clang-format-19 --dry-run --Werror $(SOURCES)
 	$(CONFIGURE) -DBRISK_TESTS=ON
 	$(COMPILE)
-	@ls -S $(filter-out src/device/sycl/plugin/%,$(filter %.cpp,$(SOURCES))) | xargs -n 1 -P $(JOBS) $(TIDY)
+	$(TIDY)

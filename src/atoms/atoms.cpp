@@ -12,7 +12,7 @@ namespace {
 
 using kernels::kFractionBits;
 using kernels::kGroupSize;
-constexpr Queue kMain = Queue::kMain;
+using Queue::kMain;
 constexpr double kFractionUnit = 1 << kFractionBits;
 
 /// In [0, 1].

@@ -5,7 +5,7 @@
 namespace brisk {
 namespace {
 
-constexpr Queue kMain = Queue::kMain;
+using Queue::kMain;
 constexpr int kAtomsPerPart = 128;
 /// Narrow force sums are tried again after this many evaluations.
 constexpr int kNarrowingInterval = 100;

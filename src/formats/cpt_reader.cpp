@@ -14,7 +14,7 @@ using tpr::require;
 
 constexpr std::int64_t kStepLimit = std::int64_t{1} << 62;
 
-void requireSignature(std::span<const std::byte> bytes) {
+void requireCptSignature(std::span<const std::byte> bytes) {
   if (bytes.size() < 4 || XdrReader(bytes).int32() != kOpening) throw Error("it is not a checkpoint (cpt) file");
 }
 
@@ -258,7 +258,7 @@ class Decoder {
 }  // namespace
 
 Checkpoint parseCpt(std::span<const std::byte> bytes, const System& system) {
-  requireSignature(bytes);
+  requireCptSignature(bytes);
   try {
     return Decoder(bytes, system).decode();
   } catch (const DamagedFile& damage) {
@@ -268,7 +268,7 @@ Checkpoint parseCpt(std::span<const std::byte> bytes, const System& system) {
 
 Checkpoint readCpt(const std::filesystem::path& path, const System& system) {
   try {
-    return parseCpt(readBytes(path, requireSignature), system);
+    return parseCpt(readBytes(path, requireCptSignature), system);
   } catch (const Error& error) {
     std::error_code ignored;
     const std::filesystem::path previous = previousCheckpoint(path);

@@ -8,7 +8,7 @@
 namespace brisk {
 namespace {
 
-constexpr std::int32_t kMagic = 1993;
+constexpr std::int32_t kTrrMagic = 1993;
 constexpr std::string_view kVersion = "GMX_trn_file";
 
 }  // namespace
@@ -20,7 +20,7 @@ std::string encodeTrrFrame(const State& state, TrrContent content) {
                           content.forces ? Array(state.forces) : Array()};
 
   XdrWriter xdr;
-  xdr.int32(kMagic);
+  xdr.int32(kTrrMagic);
   xdr.int32(kVersion.size() + 1);
   xdr.string(kVersion);
   // The size in bytes of each block. Of the first seven only the third, the box, is still in use.
@@ -40,7 +40,7 @@ PendingFrame readTrrFrame(FrameInput& input) {
   constexpr std::size_t kHeadBytes = 12 + kVersion.size() + 13 * sizeof(std::int32_t);
   const std::vector<std::byte> headBytes = input.bytes(kHeadBytes);
   XdrReader head(headBytes);
-  if (head.int32() != kMagic) throw DamagedFile("it does not start as a trr frame does");
+  if (head.int32() != kTrrMagic) throw DamagedFile("it does not start as a trr frame does");
   head.bytes(8 + kVersion.size());
   const std::vector<int> sizes = head.ints(10);
   const int atoms = head.int32();

@@ -28,7 +28,7 @@ using Points = std::span<const Point>;
 using Digits = std::array<std::uint32_t, 3>;
 using Wide = unsigned __int128;
 
-constexpr std::int32_t kMagic = 1995;
+constexpr std::int32_t kXtcMagic = 1995;
 constexpr std::size_t kMostUncompressedAtoms = 9;
 constexpr std::size_t kMostSteps = 8;
 constexpr std::int32_t kLargestCoordinate = (1 << 30) - 2;  // Readers count the bits of a range in a signed int.
@@ -340,7 +340,7 @@ std::string encodeXtcFrame(const State& state, double precision, std::span<const
   const std::vector<AtomVector>& positions = atoms.empty() ? state.positions : selected;
 
   XdrWriter xdr;
-  xdr.int32(kMagic);
+  xdr.int32(kXtcMagic);
   xdr.int32(static_cast<std::int32_t>(positions.size()));
   xdr.int32(static_cast<std::int32_t>(state.step));  // The format keeps the low 32 bits.
   xdr.float32(state.time);
@@ -357,7 +357,7 @@ std::string encodeXtcFrame(const State& state, double precision, std::span<const
 PendingFrame readXtcFrame(FrameInput& input) {
   const std::vector<std::byte> headBytes = input.bytes(14 * sizeof(std::int32_t));
   XdrReader head(headBytes);
-  if (head.int32() != kMagic) throw DamagedFile("it does not start as an xtc frame does");
+  if (head.int32() != kXtcMagic) throw DamagedFile("it does not start as an xtc frame does");
   input.requireAtoms(head.int32());
   State state;
   state.step = head.int32();

@@ -3,7 +3,7 @@
 namespace brisk {
 namespace {
 
-constexpr Queue kMain = Queue::kMain;
+using Queue::kMain;
 
 bool isDue(std::int64_t step, int interval) { return interval > 0 && step % interval == 0; }
 

@@ -7,7 +7,7 @@
 namespace brisk {
 namespace {
 
-constexpr Queue kMain = Queue::kMain;
+using Queue::kMain;
 constexpr int kPatchThreads = 128;
 constexpr int kWholeNetworkThreads = 256;
 

@@ -13,7 +13,7 @@ namespace {
 using kernels::kGroupClusters;
 using kernels::kGroupSize;
 using kernels::kLanes;
-constexpr Queue kMain = Queue::kMain;
+using Queue::kMain;
 using ShapeWords = std::array<int, sizeof(kernels::ListShape) / sizeof(int)>;
 
 int roundUp(double value, int multiple) { return multiple * static_cast<int>(std::ceil(value / multiple)); }
