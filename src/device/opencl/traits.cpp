@@ -95,7 +95,8 @@ Traits traitsOf(cl_platform_id platform, cl_device_id id) {
   info.hasDouble = device.has("cl_khr_fp64");
   traits.compiler = fmt::format("{}, {}, {}", queryText(clGetPlatformInfo, platform, CL_PLATFORM_VERSION), info.name,
                                 device.text(CL_DRIVER_VERSION));
-  traits.compilesLate = queryText(clGetPlatformInfo, platform, CL_PLATFORM_NAME) == "Portable Computing Language";
+  const std::string driver = queryText(clGetPlatformInfo, platform, CL_PLATFORM_NAME);
+  traits.compilesLate = driver == "Portable Computing Language" || driver == "Oclgrind";
 
   if (const int architecture = nvidiaArchitecture(device); architecture >= 30) {
     traits.options = fmt::format("-cl-std=CL1.2 -DNVIDIA_ARCH={}", architecture);

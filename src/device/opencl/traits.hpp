@@ -16,6 +16,7 @@ struct Traits {
   int unitRegisters = 0;  ///< Where the compiler takes a limit on a thread's share of them.
   /// PoCL compiles one program at a time, finishes a kernel at its first launch, and keeps its own cache. A program
   /// that is compiled early or asked for its binary costs far more there than it saves.
+  /// Oclgrind gets the same treatment, because it crashes when two threads compile at once.
   bool compilesLate = false;
 };
 
