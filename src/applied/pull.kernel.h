@@ -68,22 +68,21 @@ DEVICE double referenceAt(GLOBAL const PullTerm* term, PullSettings settings, in
   return term->reference + term->rate * (settings.timeOrigin + (double)step * settings.timeStep);
 }
 
-DEVICE void addPullSums(GLOBAL int64* parts, PullSettings settings, int item, int first, const float* values,
-                        int count) {
+DEVICE void addPullSums(GLOBAL int64* parts, int sumCount, int item, int first, const float* values, int count) {
   for (int k = 0; k < count; ++k) {
-    const int index = stripedIndex(stripeOf(item) & (kSumStripes - 1), kSumStripes, first + k, settings.sums);
+    const int index = stripedIndex(stripeOf(item) & (kSumStripes - 1), kSumStripes, first + k, sumCount);
     addToSharedSum(parts + index, roundToLong(values[k] * PULL_UNITS));
   }
 }
 
 /// Clears what it takes.
-DEVICE void takePullSums(GLOBAL int64* parts, PullSettings settings, int first, float* values, int count) {
-  for (int k = 0; k < count; ++k) values[k] = (float)foldStripes(parts, first + k, settings.sums, false) / PULL_UNITS;
+DEVICE void takePullSums(GLOBAL int64* parts, int sumCount, int first, float* values, int count) {
+  for (int k = 0; k < count; ++k) values[k] = (float)foldStripes(parts, first + k, sumCount, false) / PULL_UNITS;
 }
 
 /// Per run: adds to its group's weighted sum of vectors from the reference atom or, with `refine`, from the centre
 /// found before.
-ITEM_KERNEL(sumPulled, const PullSettings settings, int refine, GLOBAL const Cell* RESTRICT cell,
+ITEM_KERNEL(sumPulled, int sumCount, int refine, GLOBAL const Cell* RESTRICT cell,
             GLOBAL const PulledAtom* RESTRICT atoms, GLOBAL const PulledGroup* RESTRICT groups,
             GLOBAL const float4* RESTRICT centres, GLOBAL const int* RESTRICT slotOf,
             GLOBAL const int4* RESTRICT positions, GLOBAL int64* RESTRICT parts) {
@@ -98,18 +97,18 @@ ITEM_KERNEL(sumPulled, const PullSettings settings, int refine, GLOBAL const Cel
     sum = scaleAdd(atoms[k].weight, r, sum);
   }
   const float components[3] = {sum.x, sum.y, sum.z};
-  addPullSums(parts, settings, item, 3 * group, components, 3);
+  addPullSums(parts, sumCount, item, 3 * group, components, 3);
 }
 
 /// Per group.
-ITEM_KERNEL(findCentres, const PullSettings settings, int refine, GLOBAL const Cell* RESTRICT cell,
+ITEM_KERNEL(findCentres, int sumCount, int refine, GLOBAL const Cell* RESTRICT cell,
             GLOBAL const PulledGroup* RESTRICT groups, GLOBAL int64* RESTRICT parts, GLOBAL const int* RESTRICT slotOf,
             GLOBAL const int4* RESTRICT positions, GLOBAL float4* RESTRICT centres) {
   BEGIN_ITEM;
   const PulledGroup group = groups[item];
   if (group.runs == 0) return;
   float sum[3];
-  takePullSums(parts, settings, 3 * item, sum, 3);
+  takePullSums(parts, sumCount, 3 * item, sum, 3);
   const float3 from = refine ? xyz(centres[item]) : placeOf(positions[slotOf[group.referenceAtom]], cell->toLength);
   centres[item] = withW(from + vec3(sum[0], sum[1], sum[2]), 0);
 }
@@ -152,7 +151,8 @@ ITEM_KERNEL(sumCylinder, const PullSettings settings, int n, int firstAtom, int 
                                       xyz(terms[n].direction), settings.cylinderRadius, cell->toLength);
   const float3 g = a.gradient, gh = a.height * g;
   const float values[kCylinderSums] = {a.weight, a.weight * a.height, g.x, g.y, g.z, gh.x, gh.y, gh.z};
-  if (a.weight != 0) addPullSums(parts, settings, item, 3 * settings.groups + kCylinderSums * n, values, kCylinderSums);
+  if (a.weight != 0)
+    addPullSums(parts, settings.sums, item, 3 * settings.groups + kCylinderSums * n, values, kCylinderSums);
 }
 
 /// What the forces on the atoms of a cylinder need.
@@ -236,7 +236,7 @@ ITEM_KERNEL(pullGroups, const PullSettings settings, int stepOffset, int measure
     float3 r[3] = {zero, zero, zero}, gradients[3] = {zero, zero, zero};
     record->fault = kPullIsSound;
     float inside[kCylinderSums] = {1, 0, 0, 0, 0, 0, 0, 0};
-    if (cylinder) takePullSums(parts, settings, 3 * settings.groups + kCylinderSums * n, inside, kCylinderSums);
+    if (cylinder) takePullSums(parts, settings.sums, 3 * settings.groups + kCylinderSums * n, inside, kCylinderSums);
     if (inside[0] == 0) record->fault = kPullCylinderIsEmpty;
     const float perWeight = inside[0] == 0 ? 0 : 1 / inside[0], height = inside[1] * perWeight;
     const float3 base = cylinderBase(term, reference, centres);
@@ -289,16 +289,16 @@ ITEM_KERNEL(pullAtoms, ForceLayout layout, GLOBAL const PulledAtom* RESTRICT ato
 }
 
 /// Per atom of the first group of term n.
-ITEM_KERNEL(pullCylinder, const PullSettings settings, int n, int firstAtom, ForceLayout layout,
-            GLOBAL const Cell* RESTRICT cell, GLOBAL const CylinderForce* RESTRICT cylinders,
-            GLOBAL const PulledAtom* RESTRICT atoms, GLOBAL const int* RESTRICT slotOf,
-            GLOBAL const int4* RESTRICT positions, GLOBAL int* RESTRICT forces, GLOBAL int* RESTRICT status) {
+ITEM_KERNEL(pullCylinder, float radius, int n, int firstAtom, ForceLayout layout, GLOBAL const Cell* RESTRICT cell,
+            GLOBAL const CylinderForce* RESTRICT cylinders, GLOBAL const PulledAtom* RESTRICT atoms,
+            GLOBAL const int* RESTRICT slotOf, GLOBAL const int4* RESTRICT positions, GLOBAL int* RESTRICT forces,
+            GLOBAL int* RESTRICT status) {
   BEGIN_ITEM;
   const PulledAtom atom = atoms[firstAtom + item];
   const CylinderForce c = cylinders[n];
   const int slot = slotOf[atom.atom];
   const CylinderAtom a = cylinderAtom(atom.weight, placeOf(positions[slot], cell->toLength) - xyz(c.base), xyz(c.axis),
-                                      settings.cylinderRadius, cell->toLength);
+                                      radius, cell->toLength);
   if (a.weight == 0) return;
   addForce(forces, layout, slot, c.axis.w * scaleAdd(a.weight, xyz(c.axis), (a.height - c.base.w) * a.gradient),
            status);

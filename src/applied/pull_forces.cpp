@@ -132,9 +132,10 @@ void PullForces::enqueue(int stepOffset, bool measure) {
   constexpr Queue kQueue = Queue::kBonded;
   const Slots& s = atoms_.slots();
   for (int refine = 0; refine < (parameters_.pulling.referenceFromPreviousStep ? 2 : 1); ++refine) {
-    sumPulled_(kQueue, static_cast<int>(pulled_.size()) / kPullRun, settings_, refine, s.cell, pulled_, groups_,
+    sumPulled_(kQueue, static_cast<int>(pulled_.size()) / kPullRun, settings_.sums, refine, s.cell, pulled_, groups_,
                centres_, s.slotOf, s.positions, parts_);
-    findCentres_(kQueue, settings_.groups, settings_, refine, s.cell, groups_, parts_, s.slotOf, s.positions, centres_);
+    findCentres_(kQueue, settings_.groups, settings_.sums, refine, s.cell, groups_, parts_, s.slotOf, s.positions,
+                 centres_);
   }
   for (const Cylinder& c : cylinders_) {
     sumCylinder_(kQueue, c.atoms, settings_, c.term, c.firstAtom, stepOffset, clock_, s.cell, terms_, pulled_, centres_,
@@ -145,8 +146,8 @@ void PullForces::enqueue(int stepOffset, bool measure) {
   pullAtoms_(kQueue, static_cast<int>(pulled_.size()), s.forceLayout, pulled_, groupForces_, s.slotOf, s.forces,
              s.status);
   for (const Cylinder& c : cylinders_) {
-    pullCylinder_(kQueue, c.atoms, settings_, c.term, c.firstAtom, s.forceLayout, s.cell, cylinderForces_, pulled_,
-                  s.slotOf, s.positions, s.forces, s.status);
+    pullCylinder_(kQueue, c.atoms, settings_.cylinderRadius, c.term, c.firstAtom, s.forceLayout, s.cell,
+                  cylinderForces_, pulled_, s.slotOf, s.positions, s.forces, s.status);
   }
 }
 
