@@ -84,18 +84,53 @@ std::optional<Landscape::Point> Landscape::evaluate() {
     }
     if (status[kernels::kNeededWideForces] > 1 || status[kernels::kFailedStep] != 0) return std::nullopt;
     atoms_.save(trial_);
-    return Point{std::move(observables), productsOf(trial_)};
+    return Point{std::move(observables), productsOf(trial_.velocities, direction_)};
   }
 }
 
 kernels::Products Landscape::turn(double share) {
-  turnDirection_(kMain, atoms_.count(), static_cast<float>(share), base_.velocities, direction_, earlierForces_);
-  return productsOf(base_);
+  secants_.clear();
+  mix(1, base_.velocities, share, direction_);
+  mix(1, base_.velocities, 0, earlierForces_);
+  return productsOf(base_.velocities, direction_);
 }
 
-kernels::Products Landscape::productsOf(const AtomState& state) {
-  sumProducts_(kMain, static_cast<int>(parts_.size()), kAtomsPerPart, atoms_.count(), state.velocities, direction_,
-               earlierForces_, parts_);
+// The two-loop recursion of Nocedal (1980), from an inverse Hessian of s y / y y for the newest secant.
+kernels::Products Landscape::turnByCurvature(double length, int depth) {
+  const Vectors& forces = base_.velocities;
+  if (depth < 1) return turn(0);
+  if (std::ssize(secants_) < depth) secants_.push_back({{device_, direction_.size()}, {device_, direction_.size()}});
+  std::ranges::rotate(secants_, secants_.end() - 1);
+  Secant& newest = secants_.front();
+  mix(length, direction_, 0, newest.move);
+  mix(1, earlierForces_, 0, newest.fall);
+  mix(-1, forces, 1, newest.fall);
+  const kernels::Products products = productsOf(newest.fall, newest.move);
+  newest.curvature = products.fd;
+  if (!(newest.curvature > 0)) return turn(0);
+
+  mix(1, forces, 0, earlierForces_);
+  mix(1, forces, 0, direction_);
+  std::vector<double> shares;
+  for (const Secant& secant : secants_) {
+    shares.push_back(productsOf(secant.move, direction_).fd / secant.curvature);
+    mix(-shares.back(), secant.fall, 1, direction_);
+  }
+  mix(0, forces, products.fd / products.ff, direction_);
+  for (std::size_t k = secants_.size(); k-- > 0;) {
+    const Secant& secant = secants_[k];
+    mix(shares[k] - productsOf(secant.fall, direction_).fd / secant.curvature, secant.move, 1, direction_);
+  }
+  return productsOf(forces, direction_);
+}
+
+void Landscape::mix(double a, const Vectors& x, double b, Vectors& y) {
+  mixVectors_(kMain, atoms_.count(), static_cast<float>(a), x, static_cast<float>(b), y);
+}
+
+kernels::Products Landscape::productsOf(const Vectors& forces, const Vectors& direction) {
+  sumProducts_(kMain, static_cast<int>(parts_.size()), kAtomsPerPart, atoms_.count(), forces, direction, earlierForces_,
+               parts_);
   kernels::Products sum{};
   for (const kernels::Products& part : parts_.read()) kernels::mergeProducts(&sum, part);
   return sum;

@@ -30,14 +30,26 @@ class Landscape {
   void accept() { std::swap(base_, trial_); }
   /// Sets the direction to the base's force plus a share of the old direction. Returns the base's new products.
   kernels::Products turn(double share);
+  /// Sets it to the L-BFGS estimate of the way to the minimum, after the base has moved by `length` times the old
+  /// direction. The estimate draws on at most `depth` such moves, back to the last call of turn().
+  kernels::Products turnByCurvature(double length, int depth);
 
   /// Positions and forces.
   [[nodiscard]] State base() const;
 
  private:
+  using Vectors = Buffer<kernels::float4>;
+  /// A move s, the fall y of the forces over it, and their product.
+  struct Secant {
+    Vectors move, fall;
+    double curvature = 0;
+  };
+
+  /// y = a x + b y
+  void mix(double a, const Vectors& x, double b, Vectors& y);
+  [[nodiscard]] kernels::Products productsOf(const Vectors& forces, const Vectors& direction);
   [[nodiscard]] bool move();
   [[nodiscard]] std::vector<int> takeStatus();
-  [[nodiscard]] kernels::Products productsOf(const AtomState& state);
 
   Device& device_;
   Matrix box_;
@@ -48,14 +60,15 @@ class Landscape {
   AppliedForces applied_;
   Update update_;
   AtomState base_, trial_;
-  Buffer<kernels::float4> direction_, earlierForces_;
+  Vectors direction_, earlierForces_;
+  std::vector<Secant> secants_;  ///< The newest first.
   Buffer<kernels::Products> parts_;
   std::int64_t evaluations_ = 0;
 
   static constexpr const char* kFile = "motion/descent.kernel.h";
   BRISK_KERNEL(kFile, aimAtoms);
   BRISK_KERNEL(kFile, stopAtoms);
-  BRISK_KERNEL(kFile, turnDirection);
+  BRISK_KERNEL(kFile, mixVectors);
   BRISK_KERNEL(kFile, sumProducts);
 };
 

@@ -75,10 +75,12 @@ class Descent {
   MinimisationResult run() {
     startFrom(system_.state, parameters_.constraints.continuation);
     report(true);
-    const bool conjugate = parameters_.integrator == Integrator::kConjugateGradient;
+    const Integrator method = parameters_.integrator;
     while (!converged() && step_ != parameters_.stepCount && reach_ >= kShortestReach) {
       ++step_;
-      const bool lower = conjugate && weakening_ == 1 ? conjugateStep() : steepestStep();
+      const bool lower = method == Integrator::kSteepestDescent || weakening_ > 1 ? steepestStep()
+                         : method == Integrator::kLbfgs                           ? quasiNewtonStep()
+                                                                                  : conjugateStep();
       if (lower && weakening_ > 1 && base_.products.largestForce2 < kWeakForce * kWeakForce) {
         weakening_ /= kWeakening;
         startFrom(landscape_->base(), true);
@@ -141,12 +143,12 @@ class Descent {
     return lower;
   }
 
-  /// Follows the direction until the slope is mostly gone, aiming by secants of the slope. Returns whether it moved.
-  bool searchLine() {
-    constexpr double kSlopeLeft = 0.25;
+  /// Follows the direction until only a share of the slope is left, aiming by secants of the slope. Returns whether it
+  /// moved. If not, the next direction is the steepest.
+  bool searchLine(double slopeLeft) {
     constexpr double kEnergyNoise = 1e-6;
     constexpr int kMostTrials = 20;
-    const double firstSlope = base_.products.fd;
+    const double firstSlope = base_.products.fd, firstReach = reach_;
     double travelled = 0;
     for (int trials = 0; trials < kMostTrials && reach_ >= kShortestReach; ++trials) {
       const std::optional<Point> trial = tryReach();
@@ -155,7 +157,7 @@ class Descent {
         continue;
       }
       const double before = base_.products.fd, after = trial->products.fd, rise = trial->energy() - base_.energy();
-      const bool flat = std::abs(after) <= kSlopeLeft * firstSlope;
+      const bool flat = std::abs(after) <= slopeLeft * firstSlope;
       const bool level = rise < kEnergyNoise * std::abs(base_.energy());
       if (!level || (!flat && after < 0)) {
         reach_ *= after < 0 ? std::max(before / (before - after), 0.1) : 0.5;
@@ -166,21 +168,34 @@ class Descent {
       if (flat) break;
       reach_ *= after < before ? std::min(after / (before - after), 2.0) : 2.0;
     }
-    if (travelled > 0) reach_ = travelled;
-    return travelled > 0;
+    if (travelled == 0) {
+      if (!isSteepest_) reach_ = firstReach;
+      turn(0);
+      return false;
+    }
+    reach_ = travelled;
+    return true;
   }
 
   /// Polak and Ribiere's directions, with a return to the steepest where they fail and at the input's interval.
   bool conjugateStep() {
-    const double earlierSquares = base_.products.ff, earlierReach = reach_;
-    if (!searchLine()) {
-      if (!isSteepest_) reach_ = earlierReach;
-      turn(0);
-      return false;
-    }
+    const double earlierSquares = base_.products.ff;
+    if (!searchLine(0.25)) return false;
     const int interval = parameters_.minimiser.steepestDescentInterval;
     const bool restart = interval > 0 && step_ % interval == 0;
     turn(restart ? 0 : std::max((base_.products.ff - base_.products.fe) / earlierSquares, 0.0));
+    if (base_.products.fd <= 0) turn(0);
+    return true;
+  }
+
+  /// An L-BFGS direction has the length of the move that it proposes, so the first trial is nearly always taken.
+  bool quasiNewtonStep() {
+    if (!searchLine(0.9)) return false;
+    const Minimiser& settings = parameters_.minimiser;
+    base_.products =
+        landscape_->turnByCurvature(reach_ / std::sqrt(base_.products.largestDirection2), settings.corrections);
+    isSteepest_ = false;
+    reach_ = std::min(std::sqrt(base_.products.largestDirection2), std::max(settings.stepSize, 2 * reach_));
     if (base_.products.fd <= 0) turn(0);
     return true;
   }

@@ -81,7 +81,7 @@ void checkPulling(const Pulling& pulling, Refusals& refusals) {
 void checkMotion(const RunParameters& p, Refusals& refusals) {
   refusals.allow("integrator", p.integrator,
                  {Integrator::kLeapFrog, Integrator::kStochastic, Integrator::kVelocityVerlet,
-                  Integrator::kSteepestDescent, Integrator::kConjugateGradient});
+                  Integrator::kSteepestDescent, Integrator::kConjugateGradient, Integrator::kLbfgs});
   if (p.minimises() || p.reruns) return;
   refusals.allow("tcoupl", p.temperatureCoupling.thermostat,
                  {Thermostat::kNone, Thermostat::kVelocityRescale, Thermostat::kBerendsen, Thermostat::kNoseHoover});

@@ -155,7 +155,9 @@ std::string formatMinimisation(const MinimisationSummary& summary, const RunPara
       "Potential Energy  = {:14.7e}\n"
       "Maximum force     = {:14.7e} on atom {}\n"
       "Norm of force     = {:14.7e}\n",
-      parameters.integrator == Integrator::kSteepestDescent ? "Steepest Descents" : "Polak-Ribiere Conjugate Gradients",
+      parameters.integrator == Integrator::kSteepestDescent ? "Steepest Descents"
+      : parameters.integrator == Integrator::kLbfgs         ? "Low-Memory BFGS Minimizer"
+                                                            : "Polak-Ribiere Conjugate Gradients",
       outcome, summary.energy, summary.largestForce, summary.atom + 1, summary.rmsForce);
 }
 

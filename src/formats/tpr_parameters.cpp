@@ -42,7 +42,7 @@ void readSteps(Input& input, RunParameters& run) {
   run.motionRemoval.interval = input.interval();
   run.motionRemoval.mode = input.choice<MotionRemovalMode>("comm-mode");
   run.minimiser.steepestDescentInterval = input.interval();
-  input.skipInts(1);  // nbfgscorr
+  run.minimiser.corrections = input.int32();
   run.output.log = input.interval();
   run.output.positions = input.interval();
   run.output.velocities = input.interval();

@@ -126,6 +126,7 @@ struct Minimiser {
   double stepSize = 0.01;
   double forceTolerance = 10;
   int steepestDescentInterval = 1000;  ///< nstcgsteep
+  int corrections = 10;                ///< nbfgscorr
 };
 
 struct SoftCore {

@@ -21,12 +21,10 @@ ITEM_KERNEL(stopAtoms, GLOBAL float4* RESTRICT velocities) {
   velocities[item] = vec4(0, 0, 0, 1);
 }
 
-/// Per atom: the new direction is the force plus a share of the old one.
-ITEM_KERNEL(turnDirection, float share, GLOBAL const float4* RESTRICT forces, GLOBAL float4* RESTRICT direction,
-            GLOBAL float4* RESTRICT earlierForces) {
+/// Per atom: y = a x + b y.
+ITEM_KERNEL(mixVectors, float a, GLOBAL const float4* RESTRICT x, float b, GLOBAL float4* RESTRICT y) {
   BEGIN_ITEM;
-  direction[item] = withW(scaleAdd(share, xyz(direction[item]), xyz(forces[item])), 0);
-  earlierForces[item] = forces[item];
+  y[item] = withW(scaleAdd(b, xyz(y[item]), a * xyz(x[item])), 0);
 }
 
 /// Over atoms, of the force f, the direction d and the force e at the last turn.

@@ -325,8 +325,9 @@ TEST_P(Integrators, MinimisersLeaveAClashAndReachTheTolerance) {
   x.back() = reference::toFloat(toDouble(x[x.size() - 2]) + Vector{0.003, 0, 0.004});
   system.parameters.constraints.continuation = true;
   system.parameters.stepCount = 2000;
-  for (const auto& [integrator, tolerance] :
-       {std::pair{Integrator::kSteepestDescent, 200.0}, {Integrator::kConjugateGradient, 20.0}}) {
+  for (const auto& [integrator, tolerance] : {std::pair{Integrator::kSteepestDescent, 200.0},
+                                              {Integrator::kConjugateGradient, 20.0},
+                                              {Integrator::kLbfgs, 20.0}}) {
     system.parameters.integrator = integrator;
     system.parameters.minimiser.forceTolerance = tolerance;
     std::vector<double> energies;
