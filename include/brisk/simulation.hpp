@@ -27,6 +27,7 @@ struct RunFiles {
   std::filesystem::path checkpoint{};       ///< Empty if none is wanted.
   std::filesystem::path startCheckpoint{};  ///< The run goes on from this one, if there is such a file.
   std::filesystem::path rerunTrajectory{};  ///< If given, its frames are evaluated and nothing moves.
+  std::filesystem::path lambdaTable{};      ///< dH/dlambda and energy differences, of a run with free energy.
 };
 
 enum class Processor : std::uint8_t { kAny, kCpu, kGpu };

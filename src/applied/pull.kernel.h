@@ -43,6 +43,7 @@ WIDE_STRUCT(PullTerm) {
   int groups[6];
   int vectors, geometry, potential;
   float forceConstant;
+  float stiffening;  ///< Its change from state A to B.
 };
 
 /// One coordinate at one step.
@@ -275,7 +276,9 @@ ITEM_KERNEL(pullGroups, const PullSettings settings, int stepOffset, int measure
       groupForces[to] = withW(scaleAdd(force, gradients[k], xyz(groupForces[to])), 0);
       if (measure && !periodic) addTwistingVirial(sums, item, force * gradients[k], r[k]);
     }
-    if (measure) addSum(sums, item, kSumPull, -force * (linear ? value : 0.5F * excess));
+    if (!measure) continue;
+    addSum(sums, item, kSumPull, -force * (linear ? value : 0.5F * excess));
+    addSum(sums, item, kSumPullSlope, term->stiffening * (linear ? value : 0.5F * excess * excess));
   }
 }
 

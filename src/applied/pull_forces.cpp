@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "model/error.hpp"
+#include "model/perturbation.hpp"
 
 namespace brisk {
 namespace {
@@ -19,7 +20,7 @@ constexpr EnumTable<PullPotential, int> kPotentials{
 /// The input's unit in the kernel's.
 double unitOf(const PullCoordinate& coordinate) { return coordinate.isAngle() ? BRISK_PI / 180 : 1; }
 
-PullTerm termOf(const PullCoordinate& coordinate) {
+PullTerm termOf(const PullCoordinate& coordinate, const FreeEnergy& freeEnergy) {
   const auto [x, y, z] = coordinate.direction;
   const double length = std::hypot(x, y, z), scale = length > 0 ? 1 / length : 0;
   PullTerm term{};
@@ -32,16 +33,20 @@ PullTerm termOf(const PullCoordinate& coordinate) {
   term.vectors = static_cast<int>(coordinate.groups.size()) / 2;
   term.geometry = kGeometries[coordinate.geometry];
   term.potential = kPotentials[coordinate.potential];
-  term.forceConstant = static_cast<float>(coordinate.forceConstant);
+  const double stiffening = freeEnergy.enabled ? coordinate.forceConstantB - coordinate.forceConstant : 0;
+  term.forceConstant =
+      static_cast<float>(coordinate.forceConstant + lambdasAt(freeEnergy, 0)[LambdaComponent::kRestraint] * stiffening);
+  term.stiffening = static_cast<float>(stiffening);
   return term;
 }
 
-PulledGroup append(const PullGroup& group, int index, const Topology& topology, std::vector<PulledAtom>& pulled) {
+PulledGroup append(const PullGroup& group, int index, const System& system, std::vector<PulledAtom>& pulled) {
   // A single atom needs no mass, and may be a virtual site.
   std::vector<double> weights;
   double total = 0;
   for (std::size_t k = 0; k < group.atoms.size(); ++k) {
-    const double mass = topology.atom(group.atoms[k]).mass * (group.weights.empty() ? 1 : group.weights[k]);
+    const double mass = startingMass(system.parameters, system.topology.atom(group.atoms[k])) *
+                        (group.weights.empty() ? 1 : group.weights[k]);
     total += weights.emplace_back(group.atoms.size() == 1 ? 1 : mass);
   }
   if (!group.atoms.empty() && total == 0) throw Error("Pull group {} has no mass.", index);
@@ -110,10 +115,10 @@ PullForces::PullForces(Device& device, Atoms& atoms, const System& system, const
       records_(device, static_cast<std::size_t>(recordedSteps) * settings_.terms) {
   std::vector<PulledAtom> pulled;
   std::vector<PulledGroup> groups(settings_.groups);
-  for (int g = 0; g < settings_.groups; ++g)
-    groups[g] = append(parameters_.pulling.groups[g], g, system.topology, pulled);
+  for (int g = 0; g < settings_.groups; ++g) groups[g] = append(parameters_.pulling.groups[g], g, system, pulled);
   std::vector<PullTerm> terms(settings_.terms);
-  std::ranges::transform(parameters_.pulling.coordinates, terms.begin(), termOf);
+  std::ranges::transform(parameters_.pulling.coordinates, terms.begin(),
+                         [&](const PullCoordinate& coordinate) { return termOf(coordinate, parameters_.freeEnergy); });
   pulled_ = {device, pulled};
   groups_ = {device, groups};
   terms_ = {device, terms};

@@ -5,6 +5,7 @@
 
 #include "model/constants.h"
 #include "model/error.hpp"
+#include "model/perturbation.hpp"
 #include "physics/dispersion_split.hpp"
 
 namespace brisk {
@@ -88,10 +89,12 @@ Atoms::Atoms(Device& device, const System& system)
   std::vector<kernels::ushort> types(count_);
   system.topology.forEachAtom([&](int index, const Atom& atom) {
     const auto [x, y, z] = fixed[index];
-    positions[index] = {x, y, z, kernels::floatBits(static_cast<float>(atom.charge * scale))};
+    const bool perturbed = isPerturbed(system.parameters.freeEnergy, atom);
+    const double charge = perturbed ? 0 : atom.charge, mass = startingMass(system.parameters, atom);
+    positions[index] = {x, y, z, kernels::floatBits(static_cast<float>(charge * scale))};
     const AtomVector v = state.velocities.empty() ? AtomVector{} : state.velocities[index];
-    velocities[index] = {v[0], v[1], v[2], atom.mass > 0 ? static_cast<float>(1 / atom.mass) : 0};
-    types[index] = types_.ofTopologyType[atom.type];
+    velocities[index] = {v[0], v[1], v[2], mass > 0 ? static_cast<float>(1 / mass) : 0};
+    types[index] = perturbed ? 0 : types_.ofTopologyType[atom.type];
   });
   unsorted_.positions.write(positions);
   unsorted_.velocities.write(velocities);

@@ -25,6 +25,7 @@ enum {
   kNeededInnerStage,
   kNeededSpecials,
   kNeededRow,
+  kNeededPartners,  ///< Of a perturbed atom.
   kNeededWideForces,
   kFailedStep,  ///< 0, or 1 more than the low 30 bits of the first step that went wrong.
   kFailedAtom,  ///< 1 more than an atom that it went wrong for, or 0 if it was the box.

@@ -22,8 +22,8 @@ DEVICE void checkForceUnits(float magnitude, GLOBAL int* status) {
 /// ask for still more.
 DEVICE bool willBeRedone(GLOBAL const int* status, ForceLayout layout) {
   const int4 lists = *(GLOBAL const int4*)status;
-  return (lists.x | lists.y | lists.z | lists.w | status[kNeededRow] | (layout.wide ? 0 : status[kNeededWideForces])) !=
-         0;
+  const int rows = status[kNeededRow] | status[kNeededPartners];
+  return (lists.x | lists.y | lists.z | lists.w | rows | (layout.wide ? 0 : status[kNeededWideForces])) != 0;
 }
 
 DEVICE void addForceUnits(GLOBAL int* forces, ForceLayout layout, int index, int64 units) {
@@ -80,6 +80,8 @@ enum {
   kSumTwist,                             ///< The yx, zx and zy elements of the antisymmetric part of the virial.
   kSumDipole = kSumTwist + 3,            ///< In e nm, with a dipole correction.
   kSumConstraintError = kSumDipole + 3,  ///< Squared relative errors, in parts per million.
+  kSumConstraintSlope,                   ///< The constraints' share of dH/dlambda,
+  kSumPullSlope,                         ///< and that of the pull coordinates.
   kSumKinetic,
   kSumListed = kSumKinetic + 6,           ///< One for each Term.
   kSumGroups = kSumListed + 47,           ///< The kinetic energy of each temperature group, then the momentum of each

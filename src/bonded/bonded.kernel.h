@@ -1,7 +1,7 @@
 // All bonded interactions in one launch, one to a thread.
 #pragma once
 
-#include "atoms/sums.h"
+#include "bonded/listed_sums.h"
 #include "physics/nearest_image.h"
 #include "physics/rare_formulas.h"
 
@@ -125,14 +125,7 @@ DEVICE Triple evaluate(int item, int4 slot, int measure, GLOBAL const Cell* REST
   }
 
   if (measure) {
-    if (isRare(interaction.formula, kAngleRestraintZ)) {
-      addTwistingVirial(sums, item, r.first, f.first);
-    } else {
-      Triangle virial = {0, 0, 0, 0, 0, 0};
-      virial = addProduct(virial, -0.5F, r.first, f.first);
-      virial = addProduct(virial, -0.5F, r.third, f.third);
-      addTensorSum(sums, item, kSumVirial, addProduct(virial, -0.5F, r.fourth, f.fourth));
-    }
+    addListedVirial(sums, item, r, f, isRare(interaction.formula, kAngleRestraintZ));
     addSum(sums, item, kSumListed + interaction.term, energy);
     if (coulomb != 0) addSum(sums, item, kSumPairCoulomb, coulomb);
   }
@@ -148,10 +141,7 @@ ITEM_KERNEL(bondedForces, ForceLayout layout, int measure, GLOBAL const Cell* RE
   const int4 slot = slots[item];
   if (slot.x < 0) return;
   const Triple f = evaluate(item, slot, measure, cell, slots, interactions, parameters, positions, sums);
-  addForce(forces, layout, slot.x, f.first, status);
-  addForce(forces, layout, slot.y, -(f.first + f.third + f.fourth), status);
-  if (slot.z >= 0) addForce(forces, layout, slot.z, f.third, status);
-  if (slot.w >= 0) addForce(forces, layout, slot.w, f.fourth, status);
+  addListedForces(forces, layout, slot, f, status);
 }
 
 /// A patch is some interactions that share most of their atoms.

@@ -1,7 +1,7 @@
 // Position and distance restraints, one to a thread.
 #pragma once
 
-#include "atoms/sums.h"
+#include "bonded/listed_sums.h"
 #include "physics/nearest_image.h"
 
 BEGIN_KERNELS
@@ -36,10 +36,7 @@ ITEM_KERNEL(restrainPositions, ForceLayout layout, int measure, GLOBAL const Cel
   }
   addForce(forces, layout, slot, force, status);
   if (measure) {
-    // Scaling the box moves the atom against its reference in proportion to its distance from the anchor.
-    const float3 arm = -0.5F * (r + offset);
-    const Triangle virial = {arm.x * force.x, 0, arm.y * force.y, 0, 0, arm.z * force.z};
-    addTensorSum(sums, item, kSumVirial, virial);
+    addRestraintVirial(sums, item, r + offset, force);
     addSum(sums, item, kSumListed + restraint.term, energy);
   }
 }

@@ -38,6 +38,7 @@ constexpr std::array kFileOptions{
     FileOption{"cpo", "state", ".cpt", "Checkpoint", &RunFiles::checkpoint},
     FileOption{"px", "pullx", ".xvg", "Pull coordinates", &RunFiles::pullPositions, "", "_pullx"},
     FileOption{"pf", "pullf", ".xvg", "Pull forces", &RunFiles::pullForces, "", "_pullf"},
+    FileOption{"dhdl", "dhdl", ".xvg", "dH/dlambda and energy differences", &RunFiles::lambdaTable},
 };
 
 /// These share out GROMACS's work among ranks, cores and devices, or steer its own reports.
@@ -50,7 +51,7 @@ constexpr const char* kSteeringFlags = "ddcheck ddbondcomm fpexcept";
 constexpr const char* kIdleFlags = "reprod quiet copyright hidden";
 /// These belong to methods that are refused where the run input or another option asks for them.
 constexpr const char* kUnusedValues =
-    "dhdl tpi tpid eo ro ra rs rt mtx if swap awh table tablep tableb mp mn nex reseed imdport";
+    "tpi tpid eo ro ra rs rt mtx if swap awh table tablep tableb mp mn nex reseed imdport";
 
 struct Refusal {
   const char* name;

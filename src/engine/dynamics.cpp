@@ -9,6 +9,7 @@ namespace brisk {
 namespace {
 
 constexpr int kLongestSnapshotInterval = 5 * kSearchPeriod;
+static_assert(kSearchPeriod <= Alchemy::kMostSteps && kLongestSnapshotInterval <= Alchemy::kMostRecords);
 /// Plans are revisited when the temperature has risen by this much.
 constexpr double kTemperatureMargin = 0.03;
 
@@ -84,7 +85,8 @@ Dynamics::Work Dynamics::workAt(std::int64_t step) const {
   work.forces = {.prune = fresh || step % lists.searchInterval % lists.pruneInterval == 0,
                  .newBox = fresh || integrator_.workAt(step - 1, false, false).barostat,
                  .measure = work.motion.measure,
-                 .energies = work.motion.record};
+                 .energies = work.motion.record,
+                 .foreign = schedule_.writesLambdaRow(step)};
   return work;
 }
 
@@ -202,6 +204,7 @@ void Dynamics::enqueue(std::int64_t first, std::int64_t last) {
   std::vector<Work> block;
   for (std::int64_t step = first; step <= last;) {
     coupling_.setClock(step);
+    if (Alchemy* alchemy = forces_.alchemy()) alchemy->setStep(step);
     block.clear();
     const std::int64_t end = std::min(last + 1, nextMultiple(step, forces_.listPlan().searchInterval));
     for (; step < end; ++step) block.push_back(workAt(step));
@@ -223,8 +226,11 @@ void Dynamics::enqueueStep(const Work& work, int offset) {
     forces_.search();
     timers_.time("List units", Queue::kMain, [&] { integrator_.followSort(); });
   }
-  applied_.enqueueBeside(offset, work.forces.measure, [&] { forces_.enqueue(work.forces); });
+  applied_.enqueueBeside(offset, work.forces.measure, [&] { forces_.enqueue(work.forces, offset); });
+  Alchemy* alchemy = forces_.alchemy();
+  if (alchemy != nullptr) alchemy->growMotion(integrator_.links());
   integrator_.takeForces(work.motion, offset);
+  if (alchemy != nullptr) alchemy->beforeUpdate();
   if (work.saveState) {
     timers_.time("Copy for output", Queue::kMain, [&] {
       integrator_.sites().setVelocities();
@@ -233,6 +239,7 @@ void Dynamics::enqueueStep(const Work& work, int offset) {
     });
   }
   integrator_.enqueue(work.motion, offset, timers_);
+  if (alchemy != nullptr) alchemy->endStep();
 }
 
 Dynamics::Outcome Dynamics::verify() {
@@ -252,7 +259,10 @@ void Dynamics::report(std::int64_t first, std::int64_t last) {
   for (std::size_t n = 0; n < steps.size(); ++n) {
     records[n].step = steps[n];
     records[n].time = system_.parameters.timeAt(steps[n]);
-    if (steps[n] >= step_) listener_.energies(records[n]);
+  }
+  if (Alchemy* alchemy = forces_.alchemy()) alchemy->complete(records);
+  for (const Observables& record : records) {
+    if (record.step >= step_) listener_.energies(record);
   }
   for (PullFrame& frame : applied_.pullFrames(step_, last)) listener_.pull(std::move(frame));
   if (last < step_ || !savesState(last)) return;

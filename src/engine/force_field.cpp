@@ -22,19 +22,26 @@ ForceField::ForceField(Device& device, Atoms& atoms, const System& system, bool 
       tuneMesh_(tuneMesh && !system.topology.hasEnergyGroups()),
       timers_(timers),
       lists_(device, system.topology, atoms),
-      bonded_(device, atoms, system),
+      bonded_(device, atoms, withoutPerturbedTerms(system)),
       charges_(chargesOf(atoms, system)) {
   if (tuneMesh && device.info().isGpu && system.parameters.electrostatics.method == CoulombMethod::kPme) {
     anticipateMeshPlan(device, atoms, lists_, system, system.state.box);
   }
+  if (system.parameters.freeEnergy.enabled) alchemy_.emplace(device, atoms, lists_, system);
 }
 
 void ForceField::plan(const State& state, double temperature) {
   const RunParameters& parameters = system_.parameters;
   std::optional<Split> split;
+  if (alchemy_) alchemy_->followSort();
   if (parameters.electrostatics.method == CoulombMethod::kPme) {
     mesh_.reset();
-    meshPlan_ = tuneMesh_ ? chooseMeshPlan(device_, atoms_, lists_, system_, state.box) : givenMeshPlan(parameters);
+    PerturbedMesh* perturbed = perturbedMesh();
+    const auto choose = [&] {
+      return tuneMesh_ ? chooseMeshPlan(device_, atoms_, lists_, system_, state.box) : givenMeshPlan(parameters);
+    };
+    meshPlan_ = perturbed != nullptr ? perturbed->whileCharged(choose) : choose();
+    if (perturbed != nullptr) perturbed->plan(*meshPlan_, state.box);
     mesh_.emplace(device_, atoms_, meshPlan_->grid, potentialOf(meshPlan_->split), state.box);
     split = meshPlan_->split;
   }
@@ -50,6 +57,7 @@ void ForceField::plan(const State& state, double temperature) {
   }
   lists_.plan(listPlan_.outerRadius, listPlan_.innerRadius);
   if (system_.topology.hasEnergyGroups()) groupEnergies_.emplace(device_, atoms_, lists_, system_, model);
+  if (alchemy_) alchemy_->plan(model);
   pairs_.emplace(device_, atoms_, lists_, model);
   pairs_->plan();
 }
@@ -58,7 +66,8 @@ bool ForceField::adapt(std::span<const int> status) {
   int& wide = atoms_.slots().forceLayout.wide;
   const bool widen = status[kernels::kNeededWideForces] != 0 && wide == 0;
   if (widen) wide = 1;
-  if (!lists_.grow(status) && !widen) return false;
+  const bool longerRows = alchemy_ && alchemy_->grow(status);
+  if (!lists_.grow(status) && !widen) return longerRows;
   pairs_->plan();
   return true;
 }
@@ -80,21 +89,27 @@ void ForceField::search() {
     lists_.search();
     bonded_.followSort();
   });
+  if (alchemy_) alchemy_->search(timers_);
 }
 
-void ForceField::enqueue(const ForceWork& work) {
+void ForceField::enqueue(const ForceWork& work, int stepOffset) {
+  const bool listed = !bonded_.empty() || alchemy_;
+  if (alchemy_) alchemy_->beginStep(stepOffset, work.measure, work.energies, work.foreign);
   if (mesh_ || dispersion_) device_.order(Queue::kMesh, Queue::kMain);
-  if (!bonded_.empty()) device_.order(Queue::kBonded, Queue::kMain);
-  if (mesh_) mesh_->enqueue(charges_, work.newBox, work.measure, timers_);
+  if (listed) device_.order(Queue::kBonded, Queue::kMain);
+  if (PerturbedMesh* perturbed = perturbedMesh()) {
+    perturbed->enqueue(*mesh_, work.newBox, timers_);
+  } else if (mesh_) {
+    mesh_->enqueue(charges_, work.newBox, work.measure, timers_);
+  }
   if (dispersion_) dispersion_->enqueue(work.newBox, work.measure, timers_);
   if (work.prune) timers_.time("Prune", Queue::kMain, [&] { lists_.prune(); });
   timers_.time(work.energies ? "Pair forces, energies" : "Pair forces", Queue::kMain,
                [&] { pairs_->enqueue(work.prune, work.measure, work.energies); });
   if (work.energies && groupEnergies_) timers_.time("Energy groups", Queue::kMain, [&] { groupEnergies_->enqueue(); });
-  if (!bonded_.empty()) {
-    timers_.time("Bonded", Queue::kBonded, [&] { bonded_.enqueue(work.measure); });
-    device_.order(Queue::kMain, Queue::kBonded);
-  }
+  if (alchemy_) alchemy_->enqueue(timers_);
+  if (!bonded_.empty()) timers_.time("Bonded", Queue::kBonded, [&] { bonded_.enqueue(work.measure); });
+  if (listed) device_.order(Queue::kMain, Queue::kBonded);
   if (mesh_ || dispersion_) device_.order(Queue::kMain, Queue::kMesh);
 }
 

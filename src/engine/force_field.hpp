@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "alchemy/alchemy.hpp"
 #include "bonded/bonded_forces.hpp"
 #include "engine/group_energies.hpp"
 #include "mesh/dispersion_mesh.hpp"
@@ -17,6 +18,7 @@ struct ForceWork {
   bool newBox = false;
   bool measure = false;   ///< Sum the virial.
   bool energies = false;  ///< Sum all energies too; without this, only some.
+  bool foreign = false;   ///< And their differences to the foreign lambda states.
 };
 
 /// Whether a vector of the box has changed so much that plans should be made again.
@@ -40,14 +42,18 @@ class ForceField {
 
   /// Queues a sort and a search. The next forces must prune.
   void search();
-  /// Queues the forces, and joins all queues to the main one.
-  void enqueue(const ForceWork& work);
+  /// Queues the forces, and joins all queues to the main one. The offset counts from Alchemy::setStep.
+  void enqueue(const ForceWork& work, int stepOffset = 0);
 
+  /// Null without free energy.
+  [[nodiscard]] Alchemy* alchemy() { return alchemy_ ? &*alchemy_ : nullptr; }
   [[nodiscard]] const ListPlan& listPlan() const { return listPlan_; }
   [[nodiscard]] const PairLists& lists() const { return lists_; }
   [[nodiscard]] std::string describe() const;
 
  private:
+  [[nodiscard]] PerturbedMesh* perturbedMesh() { return alchemy_ ? alchemy_->mesh() : nullptr; }
+
   Device& device_;
   Atoms& atoms_;
   const System& system_;
@@ -58,6 +64,7 @@ class ForceField {
   PairLists lists_;
   BondedForces bonded_;
   std::optional<PairForces> pairs_;
+  std::optional<Alchemy> alchemy_;
   MeshSources charges_;
   std::optional<MeshForces> mesh_;
   std::optional<DispersionMesh> dispersion_;

@@ -3,14 +3,9 @@
 
 #include "pairs/list_layout.h"
 #include "physics/bonded_formulas.h"
-#include "physics/pair_model.h"
+#include "physics/single_pair.h"
 
 BEGIN_KERNELS
-
-// NOLINTNEXTLINE(modernize-use-using): OpenCL C has no alias declarations.
-typedef float Real;
-DEVICE Real broadcast(float x) { return x; }
-#include "physics/pair_formulas.h"
 
 /// The four sums of two groups, from kSumGroupPairs on.
 enum { kGroupCoulomb, kGroupLennardJones, kGroupPairCoulomb, kGroupPairLennardJones };

@@ -77,6 +77,7 @@ std::optional<Landscape::Point> Landscape::evaluate() {
     update_.enqueue(project);
     coupling_.enqueue(record);
     Observables observables = std::move(coupling_.takeRecords(1).front());
+    if (Alchemy* alchemy = forces_.alchemy()) alchemy->completeAtRest(observables);
     const std::vector<int> status = takeStatus();
     if (forces_.adapt(status)) {
       atoms_.slots().forces.clear();

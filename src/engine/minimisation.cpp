@@ -37,8 +37,10 @@ void weaken(System& system, double factor) {
       }
       const std::size_t c6 = term == Term::kPair ? 0 : 3;
       for (const int index : interactions[term].parameters) {
-        for (const std::size_t k : {c6, c6 + 1})
+        for (const std::size_t k : {c6, c6 + 1}) {
           topology.termParameters[index].a.at(k) = original[index].a.at(k) / factor;
+          topology.termParameters[index].b.at(k) = original[index].b.at(k) / factor;
+        }
       }
     }
   };
@@ -53,6 +55,7 @@ Observables strengthened(Observables o, double factor) {
                          &e.coulombReciprocal, &e.lennardJonesReciprocal}) {
     *energy *= factor;
   }
+  for (double& derivative : o.derivatives.values) derivative *= factor;
   for (GroupPairEnergy& pair : o.groupPairs) {
     pair = {pair.coulomb * factor, pair.lennardJones * factor, pair.pairCoulomb * factor,
             pair.pairLennardJones * factor};

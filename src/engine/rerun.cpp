@@ -57,13 +57,15 @@ Rerun::Result Rerun::evaluate(State& frame, bool wantsForces) {
   const bool fits = static_cast<float>(parameters.timeAt(frame.step)) == static_cast<float>(frame.time);
   const std::int64_t clock = fits ? frame.step : stepAt(parameters, frame.time);
   coupling_.setClock(clock);
+  Alchemy* alchemy = forces_.alchemy();
+  if (alchemy != nullptr) alchemy->setStep(clock);
+  const ForceWork work{.prune = true, .newBox = newBox, .measure = true, .energies = true, .foreign = true};
   kernels::CouplingTask record{};
   record.summed = record.fullStep = record.record = 1;
   Buffer<int>& status = atoms_.slots().status;
   while (true) {
     forces_.search();
-    applied_.enqueueBeside(
-        0, true, [&] { forces_.enqueue({.prune = true, .newBox = newBox, .measure = true, .energies = true}); });
+    applied_.enqueueBeside(0, true, [&] { forces_.enqueue(work); });
     if (wantsForces) {
       sites_.spreadForces(false);
       atoms_.saveForces();
@@ -71,6 +73,8 @@ Rerun::Result Rerun::evaluate(State& frame, bool wantsForces) {
     atoms_.clearForces();
     coupling_.enqueue(record);
     Result result{std::move(coupling_.takeRecords(1).front()), {}};
+    result.observables.step = clock;
+    if (alchemy != nullptr) alchemy->completeAtRest(result.observables);
     const std::vector<int> found = status.read();
     if (forces_.adapt(found)) {
       status.clear();

@@ -79,8 +79,10 @@ class Run {
         start_(loadCheckpoint(files, options, system_)) {
     countSteps(system_.parameters, parameters_.reruns ? -1 : options.steps,
                start_ ? start_->run.atoms.step : parameters_.firstStep);
+    // More steps may take lambda too far.
+    if (parameters_.freeEnergy.grows() && !parameters_.reruns) requireSupported(system_);
     OutputPaths paths{{{files.log, files.energies, files.compressedTrajectory, files.trajectory, files.pullPositions,
-                        files.pullForces}}};
+                        files.pullForces, files.lambdaTable}}};
     if (parameters_.reruns) {
       openTrajectory();
     } else {

@@ -4,9 +4,13 @@
 
 #include <cmath>
 
+#include "alchemy/perturbed_terms.hpp"
+#include "applied/field_forces.hpp"
 #include "applied/pull_forces.hpp"
 #include "bonded/bonded_terms.hpp"
 #include "model/error.hpp"
+#include "model/perturbation.hpp"
+#include "model/schedule.hpp"
 #include "pairs/list_layout.h"
 #include "physics/spline.h"
 
@@ -58,7 +62,6 @@ void checkForces(const RunParameters& p, Refusals& refusals) {
     refusals.add(std::min({x, y, z}) < p.mesh.order || 1.0 * x * y * z > kMostMeshPoints,
                  fmt::format("a PME mesh of {} x {} x {}", x, y, z));
   }
-  refusals.add(p.freeEnergy.enabled, "free-energy");
 }
 
 void checkPulling(const Pulling& pulling, Refusals& refusals) {
@@ -116,7 +119,48 @@ bool hasFlexibleConstraints(const Topology& topology) {
   return found;
 }
 
-void checkTopology(const Topology& topology, Refusals& refusals) {
+void checkLambdas(const RunParameters& p, Refusals& refusals) {
+  const FreeEnergy& settings = p.freeEnergy;
+  const auto isOutside = [](double lambda) { return !(lambda >= 0 && lambda <= 1); };
+  const auto hasOutside = [&](const Lambdas& state) { return std::ranges::any_of(state.values, isOutside); };
+  refusals.add(settings.initialLambda > 1 || std::ranges::any_of(settings.states, hasOutside),
+               "a lambda outside 0 to 1");
+  // Slow growth that passes between states, or downwards, stops at the end by definition.
+  constexpr double kRoundedEnd = 1.001;
+  refusals.add(
+      settings.grows() && settings.states.empty() && progressAt(settings, Schedule(p).lastStep()) > kRoundedEnd,
+      "a delta-lambda that takes lambda beyond 1");
+  refusals.add(settings.grows() && p.minimises(), "delta-lambda with a minimiser");
+  refusals.add(foreignStates(settings).size() > kernels::kMostForeignStates,
+               fmt::format("more than {} foreign lambda states", int{kernels::kMostForeignStates}));
+  refusals.add(!settings.separateFile && settings.histogramSize > 0, "dh-hist-size");
+}
+
+void checkFreeEnergy(const System& system, Refusals& refusals) {
+  const RunParameters& p = system.parameters;
+  if (!p.freeEnergy.enabled) return;
+  checkLambdas(p, refusals);
+  refusals.add(p.lennardJones.hasMesh() && hasPerturbedAtoms(system), "LJ-PME with perturbed atoms");
+  refusals.add(system.topology.hasEnergyGroups(), "energygrps with free-energy");
+  refusals.add(FieldForces::areNeeded(p) && perturbs(system, &Atom::charge, &Atom::chargeB),
+               "perturbed charges with an electric field or a dipole correction");
+  for (const Term term : allOf<Term>()) {
+    refusals.add(!canBePerturbed(term) && perturbs(system, term), fmt::format("perturbed {}", info(term).name));
+  }
+  refusals.add(p.reruns && (perturbs(system, &Atom::mass, &Atom::massB) || perturbsConstraints(system)),
+               "a rerun with perturbed masses or constraints");
+  if (!p.freeEnergy.grows()) return;
+  const auto changesMass = [&](int atom) {
+    return system.topology.atom(atom).mass != system.topology.atom(atom).massB;
+  };
+  const auto changesWeights = [&](const PullGroup& group) { return std::ranges::any_of(group.atoms, changesMass); };
+  const auto stiffens = [](const PullCoordinate& pull) { return pull.forceConstantB != pull.forceConstant; };
+  refusals.add(std::ranges::any_of(p.pulling.groups, changesWeights),
+               "delta-lambda with perturbed masses in a pull group");
+  refusals.add(std::ranges::any_of(p.pulling.coordinates, stiffens), "delta-lambda with pull-coord-kB");
+}
+
+void checkTopology(const Topology& topology, bool freeEnergy, Refusals& refusals) {
   refusals.add(topology.atomCount == 0, "a system without atoms");
   refusals.add(topology.atomCount > kMostAtoms, fmt::format("more than {} atoms", kMostAtoms));
   refusals.add(topology.typeCount > kMostTypes, fmt::format("more than {} atom types", kMostTypes));
@@ -124,7 +168,8 @@ void checkTopology(const Topology& topology, Refusals& refusals) {
                fmt::format("more than {} energy groups", int{kernels::kMostEnergyGroups}));
   refusals.add(hasFlexibleConstraints(topology), "flexible constraints, of length 0");
   for (const Term term : allOf<Term>()) {
-    const bool supported = isConstraint(term) || isVirtualSite(term) || isSupportedBondedTerm(term);
+    const bool supported = isConstraint(term) || isVirtualSite(term) || isSupportedBondedTerm(term) ||
+                           (freeEnergy && canBePerturbed(term));
     refusals.add(!supported && topology.interactionCount(term) > 0, info(term).name);
   }
   for (int index = 0; index < std::ssize(topology.moleculeTypes); ++index) {
@@ -143,7 +188,8 @@ void requireSupported(const System& system) {
   checkForces(system.parameters, refusals);
   checkPulling(system.parameters.pulling, refusals);
   checkMotion(system.parameters, refusals);
-  checkTopology(system.topology, refusals);
+  checkTopology(system.topology, system.parameters.freeEnergy.enabled, refusals);
+  checkFreeEnergy(system, refusals);
   checkDistanceRestraints(system, refusals);
   refusals.add(system.state.positions.empty(), "an input without coordinates");
   refusals.raise();

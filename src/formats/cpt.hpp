@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/lambda_tables.hpp"
 #include "formats/output_file.hpp"
 #include "model/run_state.hpp"
 #include "model/system.hpp"
@@ -20,6 +21,7 @@ struct EnergyHistory {
   std::vector<double> sumsSinceFrame, squaredDeviationsSinceFrame;
   std::int64_t steps = 0, samples = 0;  ///< Of the whole run.
   std::vector<double> sums;
+  LambdaSamples lambdaRows{};
 };
 
 /// A run at the start of a step, with the output of all steps before it.

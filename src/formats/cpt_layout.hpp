@@ -35,6 +35,7 @@ enum Version {
 enum ValueType { kInt, kFloat, kDouble };
 
 enum StateEntry {
+  kLambdas = 0,
   kBox = 1,
   kRelativeBox = 2,
   kBoxVelocity = 3,
@@ -44,6 +45,7 @@ enum StateEntry {
   kPositions = 7,
   kVelocities = 8,
   kBathFrictions = 18,
+  kLambdaState = 24,
   kBarostatWork = 27,
   kPullCentres = 28,
 };
@@ -57,6 +59,10 @@ enum EnergyEntry {
   kSamples,
   kStepsSinceFrame,
   kSteps,
+  kLambdaColumnCount,
+  kLambdaColumns,
+  kLambdaStartTime,
+  kLambdaStart,
   kEnergyEntryCount
 };
 

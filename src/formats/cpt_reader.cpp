@@ -74,7 +74,7 @@ class Decoder {
     stateEntries_ = input_.int32();
     kineticEntries_ = input_.int32();
     energyEntries_ = input_.int32();
-    // Expanded ensembles, essential dynamics, ion swapping, AWH, averaged pull output; free energy differences.
+    // Expanded ensembles, essential dynamics, ion swapping, AWH, averaged pull output.
     const std::vector<int> histories = input_.ints(5);
     if (histories != std::vector(5, 0) || energyEntries_ >= bit(kEnergyEntryCount)) {
       throw Error("it is of a run with a method that Brisk lacks, or it is damaged");
@@ -118,6 +118,9 @@ class Decoder {
         (entry == kPositions ? run_.atoms.positions : run_.atoms.velocities) = readVectors();
       } else if (entry == kThermostatWork || entry == kBarostatWork) {
         for (const double work : readReals()) coupling.exchangedEnergy += work;
+      } else if (entry == kLambdaState) {
+        auto [count, values] = readList();
+        if (count == 1) lambdaState_ = values.int32();
       } else {
         readList();
       }
@@ -143,6 +146,14 @@ class Decoder {
     if (has(kSamples)) history.samples = readStep();
     if (has(kStepsSinceFrame)) history.stepsSinceFrame = readStep();
     if (has(kSteps)) history.steps = readStep();
+    if (has(kLambdaColumnCount)) history.lambdaRows.columns.resize(input_.count(8));
+    for (std::vector<float>& column : history.lambdaRows.columns) {
+      for (const double value : readReals()) column.push_back(narrow(value));
+    }
+    if (has(kLambdaStartTime)) {
+      for (const double time : readReals()) history.lambdaRows.firstTime = time;
+    }
+    if (has(kLambdaStart)) readList();
     const std::size_t sinceFrame = history.samplesSinceFrame > 0 ? history.sums.size() : 0;
     require(std::min({history.samplesSinceFrame, history.samples, history.stepsSinceFrame, history.steps}) >= 0 &&
                 history.sumsSinceFrame.size() == sinceFrame && history.squaredDeviationsSinceFrame.size() == sinceFrame,
@@ -225,6 +236,13 @@ class Decoder {
     require(isValidBox(run_.atoms.box, parameters.periodicity), "the box is flat or not lower triangular");
     requireSame("atoms", atoms_, system_.topology.atomCount);
     requireSame("temperature groups", groups_, std::ssize(parameters.temperatureCoupling.groups));
+    if (const FreeEnergy& settings = parameters.freeEnergy;
+        lambdaState_ >= 0 && settings.initialState >= 0 && lambdaState_ != settings.initialState && !settings.grows()) {
+      throw Error(
+          "it is of lambda state {}, and the input of state {}. To start one window from another, make the input with "
+          "gmx grompp -t and this checkpoint, and run it without -cpi",
+          lambdaState_, settings.initialState);
+    }
     const std::uint32_t coupling = couplingEntries(Thermostat::kNoseHoover, Barostat::kParrinelloRahman) |
                                    couplingEntries(Thermostat::kBerendsen, Barostat::kBerendsen);
     if (integrator_ != numberOf(parameters.integrator) ||
@@ -250,7 +268,7 @@ class Decoder {
   const System& system_;
   Checkpoint result_;
   RunState& run_ = result_.run;
-  int version_ = 0, atoms_ = 0, groups_ = 0, integrator_ = 0;
+  int version_ = 0, atoms_ = 0, groups_ = 0, integrator_ = 0, lambdaState_ = -1;
   std::uint32_t stateEntries_ = 0, kineticEntries_ = 0, energyEntries_ = 0;
   bool isOurs_ = false, isModular_ = false;
 };

@@ -4,6 +4,7 @@
 #include "formats/cpt_layout.hpp"
 #include "formats/log.hpp"
 #include "formats/xdr_writer.hpp"
+#include "model/perturbation.hpp"
 
 namespace brisk {
 namespace {
@@ -30,6 +31,7 @@ std::uint32_t stateEntries(const RunParameters& parameters) {
   return couplingEntries(parameters.temperatureCoupling.thermostat, pressure.barostat) | bit(kPositions) |
          bit(kVelocities) | bit(kBox, parameters.periodicity != Periodicity::kNone) | bit(kRelativeBox, keepsShape) |
          bit(kPreviousPressure, pressure.barostat == Barostat::kParrinelloRahman) |
+         bit(kLambdas, parameters.freeEnergy.enabled) | bit(kLambdaState, parameters.freeEnergy.enabled) |
          bit(kPullCentres, !parameters.pulling.coordinates.empty() && parameters.pulling.referenceFromPreviousStep);
 }
 
@@ -128,7 +130,13 @@ class Encoder {
     const EnergyHistory& history = checkpoint_.energies;
     const std::uint32_t sinceFrame = bit(kSquaredDeviations) | bit(kSumsSinceFrame) | bit(kSamplesSinceFrame);
     if (history.samples == 0) return 0;
-    return (bit(kEnergyEntryCount) - 1) & ~(history.samplesSinceFrame > 0 ? 0 : sinceFrame);
+    const std::uint32_t all = bit(history.lambdaRows.columns.empty() ? kLambdaColumnCount : kEnergyEntryCount) - 1;
+    return all & ~(history.samplesSinceFrame > 0 ? 0 : sinceFrame);
+  }
+
+  [[nodiscard]] std::vector<float> lambdas() const {
+    const Lambdas now = lambdasAt(parameters_.freeEnergy, run_.atoms.step);
+    return {now.values.begin(), now.values.end()};
   }
 
   void ints(std::initializer_list<std::int64_t> values) {
@@ -137,6 +145,10 @@ class Encoder {
   void doubles(std::span<const double> values) {
     ints({std::ssize(values), kDouble});
     for (const double value : values) xdr_.float64(value);
+  }
+  void floats(std::span<const float> values) {
+    ints({std::ssize(values), kFloat});
+    for (const float value : values) xdr_.float32(value);
   }
   void matrix(const Matrix& rows) {
     ints({9, kFloat});
@@ -166,6 +178,7 @@ class Encoder {
 
   void writeState() {
     const CouplingHistory& coupling = run_.coupling;
+    if (has(kLambdas)) floats(lambdas());
     if (has(kBox)) matrix(run_.atoms.box);
     if (has(kRelativeBox)) matrix(parameters_.pressureCoupling.relativeBox);
     if (has(kBoxVelocity)) matrix(coupling.boxVelocity);
@@ -175,6 +188,7 @@ class Encoder {
     vectors(run_.atoms.positions);
     vectors(run_.atoms.velocities);
     if (has(kBathFrictions)) doubles(coupling.bathFrictions);
+    if (has(kLambdaState)) ints({1, kInt, parameters_.freeEnergy.initialState});
     if (has(kBarostatWork)) doubles({&barostatWork_, 1});
     if (has(kPullCentres)) {
       std::vector<double> components;
@@ -194,6 +208,12 @@ class Encoder {
     }
     doubles(history.sums);
     for (const std::int64_t count : {history.samples, history.stepsSinceFrame, history.steps}) xdr_.int64(count);
+    const LambdaSamples& rows = history.lambdaRows;
+    if (rows.columns.empty()) return;
+    ints({std::ssize(rows.columns)});
+    for (const std::vector<float>& column : rows.columns) floats(column);
+    doubles({&rows.firstTime, 1});
+    doubles({&parameters_.freeEnergy.initialLambda, 1});
   }
 
   void writeFiles() {
@@ -209,9 +229,9 @@ class Encoder {
   void writeSimulatorTree() {
     if (!isModular_) return xdr_.int32(0);
     const bool pulls = !parameters_.pulling.coordinates.empty();
-    ints({2 + std::ranges::count(
-                  std::array{has(kThermostatWork), has(kBathFrictions), has(kBarostatWork), has(kBoxVelocity), pulls},
-                  true)});
+    ints({2 + std::ranges::count(std::array{has(kThermostatWork), has(kBathFrictions), has(kBarostatWork),
+                                            has(kBoxVelocity), has(kLambdas), pulls},
+                                 true)});
     TreeWriter tree(xdr_);
     tree.versioned("EnergyElement", "EnergyData", 0, 2);
     tree.versioned("energy history", "energyhistory_t", 0, 1);
@@ -246,6 +266,11 @@ class Encoder {
       tree.versioned("ParrinelloRahmanBarostat", "ParrinelloRahmanBarostat", 0, 2);
       tree.matrix("box velocity", run_.coupling.boxVelocity);
       tree.matrix("relative box vector", parameters_.pressureCoupling.relativeBox);
+    }
+    if (has(kLambdas)) {
+      tree.versioned("FreeEnergyPerturbationData", "FreeEnergyPerturbationData", 0, 2);
+      tree.integer("current FEP state", parameters_.freeEnergy.initialState);
+      tree.array("lambda vector", lambdas());
     }
     if (pulls) {
       tree.versioned("PullElement", "PullElement", 1, 1);

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/perturbation.hpp"
+#include "model/units.hpp"
+
 namespace brisk {
 namespace {
 
 constexpr double kAvogadro = 6.02214076e23;
-constexpr double kBarPerEnergyDensity = 1e25 / kAvogadro;  // bar in one kJ/mol/nm^3
-constexpr double kSiPerMassDensity = 1e24 / kAvogadro;     // kg/m^3 in one u/nm^3
+constexpr double kSiPerMassDensity = 1e24 / kAvogadro;  // kg/m^3 in one u/nm^3
 constexpr const char* kEnergyUnit = "kJ/mol";
 
 using Terms = std::vector<EnergyTerm>;
@@ -26,7 +28,6 @@ void addEnergy(Terms& terms, std::string_view name, Value value) {
   add(terms, std::string(name), kEnergyUnit, LogTable::kEnergies, std::move(value));
 }
 
-double trace(const Matrix& matrix) { return matrix[0][0] + matrix[1][1] + matrix[2][2]; }
 bool hasShear(const Matrix& matrix) { return matrix[1][0] != 0 || matrix[2][0] != 0 || matrix[2][1] != 0; }
 double totalEnergy(const Observables& o) { return o.potential.total() + trace(o.kinetic); }
 
@@ -108,6 +109,16 @@ void addKineticTerms(Terms& terms, const RunParameters& parameters) {
   add(terms, "Temperature", "K", LogTable::kEnergies, meanTemperature(parameters.temperatureCoupling.groups));
 }
 
+void addDerivatives(Terms& terms, const FreeEnergy& settings) {
+  constexpr EnumTable<LambdaComponent, std::string_view> kNames{
+      {"dVremain/dl", "dEkin/dl", "dVcoul/dl", "dVvdw/dl", "dVbonded/dl", "dVrestraint/dl", ""}};
+  for (const LambdaComponent component : allOf<LambdaComponent>()) {
+    if (!settings.separateDerivative[component] || kNames[component].empty()) continue;
+    addEnergy(terms, kNames[component],
+              [=](const Observables& o) { return reportedDerivative(settings, o.derivatives, component); });
+  }
+}
+
 void addTotals(Terms& terms, const System& system) {
   const RunParameters& parameters = system.parameters;
   if (!parameters.minimises()) addKineticTerms(terms, parameters);
@@ -115,6 +126,7 @@ void addTotals(Terms& terms, const System& system) {
     add(terms, "Pres. DC", "bar", LogTable::kEnergies, &Observables::dispersionPressure);
   }
   add(terms, "Pressure", "bar", LogTable::kEnergies, [](const Observables& o) { return trace(o.pressure) / 3; });
+  addDerivatives(terms, parameters.freeEnergy);
   if (parameters.constraints.algorithm == ConstraintAlgorithm::kLincs &&
       system.topology.interactionCount(Term::kConstraint) > 0) {
     add(terms, "Constr. rmsd", "", LogTable::kEnergies, &Observables::constraintDeviation);
@@ -133,7 +145,7 @@ void addBoxTerms(Terms& terms, const System& system) {
     add(terms, "Box-" + suffix, "nm", LogTable::kBox, elementOf(&Observables::box, element));
   }
   double mass = 0;
-  system.topology.forEachAtom([&](int, const Atom& atom) { mass += atom.mass; });
+  system.topology.forEachAtom([&](int, const Atom& atom) { mass += startingMass(system.parameters, atom); });
   add(terms, "Volume", "nm^3", LogTable::kNone, [](const Observables& o) { return volume(o.box); });
   add(terms, "Density", "kg/m^3", LogTable::kNone,
       [mass](const Observables& o) { return kSiPerMassDensity * mass / volume(o.box); });
@@ -221,7 +233,11 @@ void addGroupTerms(Terms& terms, const System& system) {
 EnergyTerms::EnergyTerms(const System& system) {
   addPotentialTerms(terms_, system);
   const bool moves = !system.parameters.reruns;
-  if (moves) addTotals(terms_, system);
+  if (moves) {
+    addTotals(terms_, system);
+  } else {
+    addDerivatives(terms_, system.parameters.freeEnergy);
+  }
   if (system.parameters.pressureCoupling.barostat != Barostat::kNone) addBoxTerms(terms_, system);
   if (moves) addStressTerms(terms_, system.parameters.pressureCoupling);
   if (system.parameters.electrostatics.correctsDipole()) addDipoleTerms(terms_);

@@ -12,7 +12,7 @@
 namespace brisk {
 
 /// The files that grow during a run.
-enum class Stream { kLog, kEdr, kXtc, kTrr, kPullPositions, kPullForces, kCount };
+enum class Stream { kLog, kEdr, kXtc, kTrr, kPullPositions, kPullForces, kLambdas, kCount };
 
 struct OutputPaths {
   EnumTable<Stream, std::filesystem::path> streams;

@@ -1,6 +1,6 @@
 #include "formats/pull_tables.hpp"
 
-#include <fmt/core.h>
+#include "formats/xvg.hpp"
 
 namespace brisk {
 namespace {
@@ -31,13 +31,7 @@ bool hasAngles(const Pulling& pulling) { return std::ranges::any_of(pulling.coor
 
 /// A single column has no legend.
 std::string formatHead(std::string_view title, std::string_view label, const std::vector<std::string>& legends) {
-  std::string text = fmt::format(
-      "# Written by Brisk\n@    title \"{}\"\n@    xaxis  label \"Time (ps)\"\n@    yaxis  label \"{}\"\n@TYPE xy\n",
-      title, label);
-  if (legends.size() < 2) return text;
-  text += "@ legend on\n";
-  for (std::size_t k = 0; k < legends.size(); ++k) text += fmt::format("@ s{} legend \"{}\"\n", k, legends[k]);
-  return text;
+  return formatPlotHead(title, label) + (legends.size() < 2 ? "" : formatLegends(legends));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "formats/edr.hpp"
 #include "formats/energy_terms.hpp"
 #include "formats/gro.hpp"
+#include "formats/lambda_tables.hpp"
 #include "formats/output_file.hpp"
 #include "formats/pdb.hpp"
 #include "formats/periodic_images.hpp"
@@ -13,6 +14,7 @@
 #include "formats/trr.hpp"
 #include "formats/xtc.hpp"
 #include "model/error.hpp"
+#include "model/perturbation.hpp"
 
 namespace brisk {
 namespace {
@@ -40,7 +42,7 @@ EnumTable<Stream, bool> dueStreams(const RunParameters& parameters, const Schedu
   const Pulling& pulling = parameters.pulling;
   const bool pulls = !parameters.minimises() && !pulling.coordinates.empty();
   return {{true, true, schedule.hasCompressedFrames(), schedule.hasFullFrames(), pulls && pulling.positionInterval > 0,
-           pulls && pulling.forceInterval > 0}};
+           pulls && pulling.forceInterval > 0, schedule.hasLambdaRows() && parameters.freeEnergy.separateFile}};
 }
 
 }  // namespace
@@ -73,6 +75,7 @@ class RunOutput::Writer {
     if (!options.plotHeads) return;
     if (isNew(Stream::kPullPositions)) write(Stream::kPullPositions, formatPullPositionHead(parameters_.pulling));
     if (isNew(Stream::kPullForces)) write(Stream::kPullForces, formatPullForceHead(parameters_.pulling));
+    if (isNew(Stream::kLambdas)) write(Stream::kLambdas, lambdas_.formatHead());
   }
 
   /// Goes on with the averages of earlier parts.
@@ -81,6 +84,7 @@ class RunOutput::Writer {
     wholeRun_.assign(history.samples, history.sums, {});
     previousFrameStep_ -= history.stepsSinceFrame;
     firstStep_ -= history.steps;
+    if (history.lambdaRows.columns.size() == lambdaRows_.columns.size()) lambdaRows_ = history.lambdaRows;
   }
 
   void log(std::string_view text) { write(Stream::kLog, text); }
@@ -94,10 +98,12 @@ class RunOutput::Writer {
       sinceFrame_.add(values);
       wholeRun_.add(values);
     }
+    if (schedule.writesLambdaRow(step)) recordLambdas(observables);
     if (schedule.writesEnergies(step)) {
       const std::int64_t covered = parameters_.reruns ? 1 : step - previousFrameStep_;
       const EdrClock clock{step, observables.time, parameters_.timeStep, covered};
-      write(Stream::kEdr, encodeEdrFrame(clock, values, sinceFrame_));
+      write(Stream::kEdr, encodeEdrFrame(clock, values, sinceFrame_, lambdas_.blocksOf(lambdaRows_)));
+      lambdaRows_ = lambdas_.noSamples();
       sinceFrame_.clear();
       previousFrameStep_ = step;
     }
@@ -110,7 +116,7 @@ class RunOutput::Writer {
     const TrrContent content{schedule.writesPositions(step), schedule.writesVelocities(step),
                              schedule.writesForces(step)};
     if (content.positions || content.velocities || content.forces) {
-      write(Stream::kTrr, encodeTrrFrame(state, content));
+      write(Stream::kTrr, encodeTrrFrame(state, content, lambdaAt(step)));
     }
     if (schedule.writesCompressed(step)) write(Stream::kXtc, compress(state));
   }
@@ -118,7 +124,8 @@ class RunOutput::Writer {
   void recordAsItIs(State& state) {
     putInBox(state, parameters_.periodicity);
     write(Stream::kTrr,
-          encodeTrrFrame(state, {!state.positions.empty(), !state.velocities.empty(), !state.forces.empty()}));
+          encodeTrrFrame(state, {!state.positions.empty(), !state.velocities.empty(), !state.forces.empty()},
+                         lambdaAt(state.step)));
   }
 
   void record(const PullFrame& frame) {
@@ -133,12 +140,12 @@ class RunOutput::Writer {
     // GROMACS's modular simulator takes it for granted that constrained atoms are in one periodic image.
     makeMoleculesWhole(state.atoms, topology_, parameters_.periodicity);
     using Entry = EnergySums::Entry;
-    const Checkpoint checkpoint{
-        std::move(state),
-        plan_.part,
-        {step - 1 - previousFrameStep_, sinceFrame_.count(), sinceFrame_.each(&Entry::sum),
-         sinceFrame_.each(&Entry::squaredDeviation), step - firstStep_, wholeRun_.count(), wholeRun_.each(&Entry::sum)},
-        secureFiles()};
+    const Checkpoint checkpoint{std::move(state),
+                                plan_.part,
+                                {step - 1 - previousFrameStep_, sinceFrame_.count(), sinceFrame_.each(&Entry::sum),
+                                 sinceFrame_.each(&Entry::squaredDeviation), step - firstStep_, wholeRun_.count(),
+                                 wholeRun_.each(&Entry::sum), lambdaRows_},
+                                secureFiles()};
     const std::string bytes = encodeCpt(checkpoint, system_, version_);
     if (numbersCheckpoints_) {
       OutputFile::writeWhole(withEnding(checkpointPath_, fmt::format("_step{}.cpt", step)), bytes);
@@ -168,6 +175,18 @@ class RunOutput::Writer {
  private:
   void write(Stream stream, std::string_view bytes) { files_[stream]->write(bytes); }
 
+  void recordLambdas(const Observables& observables) {
+    if (parameters_.freeEnergy.separateFile) {
+      write(Stream::kLambdas, lambdas_.formatRow(observables));
+    } else {
+      lambdas_.addRow(observables, lambdaRows_);
+    }
+  }
+
+  [[nodiscard]] double lambdaAt(std::int64_t step) const {
+    return lambdasAt(parameters_.freeEnergy, step)[LambdaComponent::kRemaining];
+  }
+
   std::vector<FileMark> secureFiles() {
     std::vector<FileMark> marks;
     for (std::optional<OutputFile>& file : files_.values) {
@@ -195,6 +214,8 @@ class RunOutput::Writer {
   EnergyTerms terms_;
   EnergySums sinceFrame_;
   EnergySums wholeRun_;
+  LambdaTable lambdas_{parameters_};
+  LambdaSamples lambdaRows_ = lambdas_.noSamples();
   std::int64_t firstStep_;  // Of the averages.
   std::int64_t previousFrameStep_;
   std::int64_t latestStep_;

@@ -9,11 +9,11 @@ namespace brisk {
 namespace {
 
 constexpr std::int32_t kTrrMagic = 1993;
-constexpr std::string_view kVersion = "GMX_trn_file";
+constexpr std::string_view kTrrVersion = "GMX_trn_file";
 
 }  // namespace
 
-std::string encodeTrrFrame(const State& state, TrrContent content) {
+std::string encodeTrrFrame(const State& state, TrrContent content, double lambda) {
   using Array = std::span<const AtomVector>;
   const std::array arrays{content.positions ? Array(state.positions) : Array(),
                           content.velocities ? Array(state.velocities) : Array(),
@@ -21,8 +21,8 @@ std::string encodeTrrFrame(const State& state, TrrContent content) {
 
   XdrWriter xdr;
   xdr.int32(kTrrMagic);
-  xdr.int32(kVersion.size() + 1);
-  xdr.string(kVersion);
+  xdr.int32(kTrrVersion.size() + 1);
+  xdr.string(kTrrVersion);
   // The size in bytes of each block. Of the first seven only the third, the box, is still in use.
   for (const int size : {0, 0, 9 * 4, 0, 0, 0, 0}) xdr.int32(size);
   for (const Array array : arrays) xdr.int32(static_cast<std::int32_t>(array.size_bytes()));
@@ -30,18 +30,18 @@ std::string encodeTrrFrame(const State& state, TrrContent content) {
   xdr.int32(static_cast<std::int32_t>(state.step));  // The format keeps the low 32 bits.
   xdr.int32(0);                                      // Number of energies.
   xdr.float32(state.time);
-  xdr.float32(0);  // Lambda.
+  xdr.float32(lambda);
   xdr.matrix(state.box);
   for (const Array array : arrays) xdr.vectors(array);
   return xdr.take();
 }
 
 PendingFrame readTrrFrame(FrameInput& input) {
-  constexpr std::size_t kHeadBytes = 12 + kVersion.size() + 13 * sizeof(std::int32_t);
+  constexpr std::size_t kHeadBytes = 12 + kTrrVersion.size() + 13 * sizeof(std::int32_t);
   const std::vector<std::byte> headBytes = input.bytes(kHeadBytes);
   XdrReader head(headBytes);
   if (head.int32() != kTrrMagic) throw DamagedFile("it does not start as a trr frame does");
-  head.bytes(8 + kVersion.size());
+  head.bytes(8 + kTrrVersion.size());
   const std::vector<int> sizes = head.ints(10);
   const int atoms = head.int32();
   const std::int64_t step = head.int32();

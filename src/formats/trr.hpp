@@ -14,7 +14,7 @@ struct TrrContent {
 };
 
 /// One frame of a full-precision trajectory; a .trr file is a sequence of these.
-[[nodiscard]] std::string encodeTrrFrame(const State& state, TrrContent content);
+[[nodiscard]] std::string encodeTrrFrame(const State& state, TrrContent content, double lambda = 0);
 
 /// Takes either precision, and leaves out the forces.
 [[nodiscard]] PendingFrame readTrrFrame(FrameInput& input);

@@ -8,7 +8,6 @@ namespace brisk {
 namespace {
 
 using std::numbers::pi;
-constexpr Queue kMesh = Queue::kMesh;
 
 int divideUp(int a, int b) { return (a + b - 1) / b; }
 
@@ -72,7 +71,10 @@ MeshPotential potentialOf(const Split& split) {
 MeshSources chargesOf(const Atoms& atoms, const System& system) {
   double largest = 0;
   for (const MoleculeType& type : system.topology.moleculeTypes) {
-    for (const Atom& atom : type.atoms) largest = std::max(largest, std::abs(atom.charge));
+    for (const Atom& atom : type.atoms) {
+      const double other = system.parameters.freeEnergy.enabled ? atom.chargeB : 0;
+      largest = std::max({largest, std::abs(atom.charge), std::abs(other)});
+    }
   }
   return {&atoms.slots().positions, largest * chargeScale(system.parameters.electrostatics)};
 }
@@ -85,9 +87,10 @@ bool MeshForces::isSmall(const DeviceInfo& device, std::array<int, 3> size) {
 }
 
 MeshForces::MeshForces(Device& device, Atoms& atoms, const MeshGrid& grid, const MeshPotential& potential,
-                       const Matrix& box)
+                       const Matrix& box, Queue preferred)
     : device_(device),
       atoms_(atoms),
+      queue_(isSmall(device.info(), grid.size) ? preferred : Queue::kMesh),
       shape_{grid.size[0], grid.size[1], grid.size[2], grid.order, 0, 0, 0},
       cutoff_(static_cast<float>(potential.cutoff)),
       moment_(static_cast<float>(potential.moment)) {
@@ -158,40 +161,45 @@ void MeshForces::enqueue(const MeshSources& sources, bool newBox, bool measure, 
   shape_.sign = static_cast<float>(sources.sign);
   shape_.energySum = sources.energySum;
   const Slots& s = atoms_.slots();
+  const bool probes = sources.probeSums != nullptr;
+  const Buffer<kernels::int64>& sums = probes ? *sources.probeSums : s.sums;
   const int waves = static_cast<int>(spectrum_.size());
   const kernels::TransferTask task{
       shape_, s.forceLayout, kernels::kGroupSize, window_.rowStride, window_.planeStride, window_.planes};
   if (newBox) {
-    timers.time("Mesh influence", kMesh, [&] {
-      computeInfluence_(kMesh, waves, shape_, cutoff_, moment_, s.cell, splitSpectrum_, factors_, influence_,
+    timers.time("Mesh influence", queue_, [&] {
+      computeInfluence_(queue_, waves, shape_, cutoff_, moment_, s.cell, splitSpectrum_, factors_, influence_,
                         influenceSlope_);
     });
   }
-  timers.time("Mesh spread", kMesh, [&] { spreadCharges_(kMesh, s.grid.groups, task, *sources.positions, charges_); });
+  timers.time("Mesh spread", queue_,
+              [&] { spreadCharges_(queue_, s.grid.groups, task, *sources.positions, charges_); });
   if (transform_) {
-    timers.time("Mesh FFT", kMesh, [&] {
-      takeCharges_(kMesh, static_cast<int>(charges_.size()), charges_, potential_);
+    timers.time("Mesh FFT", queue_, [&] {
+      takeCharges_(queue_, static_cast<int>(charges_.size()), charges_, potential_);
       transform_->forward();
     });
-    timers.time("Mesh solve", kMesh,
-                [&] { solve_(kMesh, waves, shape_, measure, s.cell, influence_, influenceSlope_, spectrum_, s.sums); });
-    timers.time("Mesh inverse FFT", kMesh, [&] { transform_->inverse(); });
+    timers.time("Mesh solve", queue_,
+                [&] { solve_(queue_, waves, shape_, measure, s.cell, influence_, influenceSlope_, spectrum_, sums); });
+    if (!probes) timers.time("Mesh inverse FFT", queue_, [&] { transform_->inverse(); });
   } else {
-    timers.time("Mesh transforms, solve", kMesh, [&] { enqueueSmallSolve(measure); });
+    timers.time("Mesh transforms, solve", queue_, [&] { enqueueSmallSolve(measure, !probes, sums); });
   }
-  timers.time("Mesh gather", kMesh, [&] {
-    gatherForces_(kMesh, s.grid.groups, task, s.cell, *sources.positions, potential_, s.forces, s.status);
+  if (probes) return;
+  timers.time("Mesh gather", queue_, [&] {
+    gatherForces_(queue_, s.grid.groups, task, s.cell, *sources.positions, potential_, s.forces, s.status);
   });
 }
 
-void MeshForces::enqueueSmallSolve(bool measure) {
+void MeshForces::enqueueSmallSolve(bool measure, bool restore, const Buffer<kernels::int64>& sums) {
   const Slots& s = atoms_.slots();
   const SmallMeshShares shares(shape_);
-  transformPlanes_(kMesh, shape_.x * divideUp(shares.depth, shares.frequencies), shape_, shares.frequencies, roots_,
+  transformPlanes_(queue_, shape_.x * divideUp(shares.depth, shares.frequencies), shape_, shares.frequencies, roots_,
                    charges_, spectrum_);
-  solveLines_(kMesh, divideUp(shape_.y * shares.depth, shares.lines), shape_, shares.lines, measure, s.cell, roots_,
-              influence_, influenceSlope_, spectrum_, charges_, s.sums);
-  restorePlanes_(kMesh, shape_.x * divideUp(shares.height, shares.rows), shape_, shares.rows, roots_, spectrum_,
+  solveLines_(queue_, divideUp(shape_.y * shares.depth, shares.lines), shape_, shares.lines, measure, s.cell, roots_,
+              influence_, influenceSlope_, spectrum_, charges_, sums);
+  if (!restore) return;
+  restorePlanes_(queue_, shape_.x * divideUp(shares.height, shares.rows), shape_, shares.rows, roots_, spectrum_,
                  potential_);
 }
 

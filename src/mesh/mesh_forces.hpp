@@ -22,26 +22,33 @@ struct MeshSources {
   double largest = 0;                                ///< Of the strengths' magnitudes.
   double sign = 1;                                   ///< Of their potential.
   int energySum = kernels::kSumMesh;
+  /// If set, they exert no force, and their energy goes to these sums in place of the step's.
+  const Buffer<kernels::int64>* probeSums = nullptr;
 };
 [[nodiscard]] MeshSources chargesOf(const Atoms& atoms, const System& system);
 
 /// The long-range part of an interaction, by particle-mesh Ewald.
 class MeshForces {
  public:
-  MeshForces(Device& device, Atoms& atoms, const MeshGrid& grid, const MeshPotential& potential, const Matrix& box);
+  /// Only a small mesh can use another queue than the mesh queue.
+  MeshForces(Device& device, Atoms& atoms, const MeshGrid& grid, const MeshPotential& potential, const Matrix& box,
+             Queue preferred = Queue::kMesh);
+
+  [[nodiscard]] Queue queue() const { return queue_; }
 
   /// Whether a mesh is transformed by direct sums, at any size, rather than by the FFT library.
   [[nodiscard]] static bool isSmall(const DeviceInfo& device, std::array<int, 3> size);
 
-  /// Queues everything on the mesh queue. `newBox` must be set the first time and whenever the box has changed.
+  /// Queues everything on its queue. `newBox` must be set the first time and whenever the box has changed.
   void enqueue(const MeshSources& sources, bool newBox, bool measure, StageTimers& timers);
 
  private:
   void planTransfer(const Matrix& box);
-  void enqueueSmallSolve(bool measure);
+  void enqueueSmallSolve(bool measure, bool restore, const Buffer<kernels::int64>& sums);
 
   Device& device_;
   Atoms& atoms_;
+  Queue queue_;
   kernels::MeshShape shape_{};
   float cutoff_;
   float moment_;

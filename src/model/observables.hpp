@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/enum_table.hpp"
+#include "model/run_parameters.hpp"
 #include "model/state.hpp"
 #include "model/term.hpp"
 
@@ -57,6 +58,8 @@ struct Observables {
   double dispersionPressure = 0;      ///< The dispersion correction's share of the scalar pressure.
   double couplingEnergy = 0;          ///< The conserved energy less the total: what the baths have taken so far.
   double constraintDeviation = 0;     ///< RMS relative error of the constraints, SETTLE left out.
+  Lambdas derivatives;                ///< dH/dlambda, by each component alone.
+  std::vector<double> energyDifferences;  ///< H in each of the foreign states less H, where the schedule has a row.
 };
 
 /// The pull coordinates at one step, in nm or degrees.

@@ -157,6 +157,8 @@ struct FreeEnergy {
   PrintedEnergy printedEnergy = PrintedEnergy::kNone;
   int histogramSize = 0;
   double histogramSpacing = 0.1;
+
+  [[nodiscard]] bool grows() const { return lambdaPerStep != 0; }
 };
 
 struct PullGroup {

@@ -15,7 +15,10 @@ class Schedule {
   static constexpr std::int64_t kEndless = std::numeric_limits<std::int64_t>::max();
 
   Schedule(const RunParameters& parameters, std::int64_t firstStep, std::int64_t lastStep)
-      : intervals_(intervalsOf(parameters)), firstStep_(firstStep), lastStep_(lastStep) {}
+      : intervals_(intervalsOf(parameters)),
+        lambdaInterval_(lambdaIntervalOf(parameters)),
+        firstStep_(firstStep),
+        lastStep_(lastStep) {}
   /// The whole run. A count of n steps evaluates the forces n + 1 times, and a negative count has no last step.
   explicit Schedule(const RunParameters& parameters)
       : Schedule(parameters, parameters.firstStep, lastStepOf(parameters)) {}
@@ -38,8 +41,10 @@ class Schedule {
   [[nodiscard]] bool writesLog(std::int64_t step) const {
     return isDue(step, intervals_.log) || (step == firstStep_ && !resumes_) || step == lastStep_;
   }
+  [[nodiscard]] bool hasLambdaRows() const { return lambdaInterval_ > 0; }
+  [[nodiscard]] bool writesLambdaRow(std::int64_t step) const { return isDue(step, lambdaInterval_); }
   [[nodiscard]] bool needsEnergies(std::int64_t step) const {
-    return averagesEnergies(step) || writesEnergies(step) || writesLog(step);
+    return averagesEnergies(step) || writesEnergies(step) || writesLog(step) || writesLambdaRow(step);
   }
 
   [[nodiscard]] bool writesPositions(std::int64_t step) const { return isDue(step, intervals_.positions); }
@@ -70,6 +75,11 @@ class Schedule {
     return intervals;
   }
 
+  static int lambdaIntervalOf(const RunParameters& parameters) {
+    const int interval = parameters.minimises() ? 0 : parameters.freeEnergy.outputInterval;
+    return parameters.reruns ? std::min(interval, 1) : interval;
+  }
+
   static std::int64_t lastStepOf(const RunParameters& parameters) {
     std::int64_t last = 0;
     const bool overflows = __builtin_add_overflow(parameters.firstStep, parameters.stepCount, &last);
@@ -83,6 +93,7 @@ class Schedule {
   }
 
   OutputIntervals intervals_;
+  int lambdaInterval_;
   std::int64_t firstStep_;
   std::int64_t lastStep_;
   bool resumes_ = false;

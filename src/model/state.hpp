@@ -13,6 +13,7 @@ using Matrix = std::array<Vector, 3>;
 using AtomVector = std::array<float, 3>;
 
 [[nodiscard]] inline double volume(const Matrix& box) { return box[0][0] * box[1][1] * box[2][2]; }
+[[nodiscard]] inline double trace(const Matrix& m) { return m[0][0] + m[1][1] + m[2][2]; }
 
 /// The atoms at one step, in the topology's order. Units are nm, ps and kJ/mol. An array that is absent is empty.
 struct State {

@@ -18,6 +18,7 @@ class ConstraintGraph {
     int other;
     float squaredLength;
     bool water;
+    float lengthA, lengthening;  ///< In state A, and from there to B.
   };
 
   explicit ConstraintGraph(const System& system);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "model/perturbation.hpp"
 #include "model/units.hpp"
 #include "motion/constraint_graph.hpp"
 
@@ -116,7 +117,7 @@ Coupling::Coupling(Device& device, Atoms& atoms, const System& system, int recor
   const AtomGroups& motionGroups = system.topology.groups[GroupKind::kCentreOfMass];
   std::vector<double> masses(parameters.motionRemoval.mode == MotionRemovalMode::kNone ? 0 : motionGroups.count());
   system.topology.forEachAtom([&](int index, const Atom& atom) {
-    if (motionGroups.of(index) < std::ssize(masses)) masses[motionGroups.of(index)] += atom.mass;
+    if (motionGroups.of(index) < std::ssize(masses)) masses[motionGroups.of(index)] += startingMass(parameters, atom);
   });
 
   settings_.seed = parameters.seed;
@@ -309,6 +310,8 @@ Observables Coupling::decode(const double* record) const {
   result.dispersionPressure = -2 * kBarPerEnergyDensity * tail_.virialVolume * perVolume * perVolume;
   result.couplingEnergy = record[kRecordExchanged];
   result.constraintDeviation = 1e-6 * std::sqrt(record[kSumConstraintError] / std::max(constraintCount_, 1.0));
+  result.derivatives[LambdaComponent::kBonded] = record[kSumConstraintSlope];
+  result.derivatives[LambdaComponent::kRestraint] = record[kSumPullSlope];
   const double* group = record + kRecordGroups;
   for (const Bath& bath : hostBaths_) {
     result.temperatures.push_back(temperatureOf(group[kGroupKinetic], bath.degreesOfFreedom));

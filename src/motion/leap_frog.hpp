@@ -40,6 +40,7 @@ class LeapFrog {
   void awaitCoupling();
 
   [[nodiscard]] VirtualSites& sites() { return update_.sites(); }
+  [[nodiscard]] const Buffer<kernels::Link>& links() const { return update_.links(); }
 
  private:
   void finish(const kernels::CouplingTask& task, bool keepSums = false);

@@ -34,6 +34,7 @@ STRUCT(Ends) { int first, second; };
 STRUCT(Link) {
   Ends ends;
   float squaredLength;
+  float lengthA, lengthening;  ///< In state A, and from there to B.
 };
 
 STRUCT(MemberState) {
@@ -160,6 +161,11 @@ DEVICE void sumLinks(const UpdateJob* job, Patch patch, GLOBAL const Link* links
     if (link.ends.first >= patch.owned) continue;
     const float3 bond = xyz(memory->bonds[k]);
     const Triangle zero = {0, 0, 0, 0, 0, 0};
+    if (link.lengthening != 0) {
+      // The work of lengthening it, against the force that it exerts.
+      const float force = -2 * job->task.virialScale * memory->multipliers[k] * sqrt(inner(bond, bond));
+      addSum(job->sums, k, kSumConstraintSlope, force * link.lengthening);
+    }
     const float scale = armFactor(bond, link.squaredLength) * job->task.virialScale;
     addTensorSum(job->sums, k, kSumVirial, addProduct(zero, scale * memory->multipliers[k], bond, bond));
     const float3 change = xyz(memory->moves[link.ends.first]) - xyz(memory->moves[link.ends.second]);

@@ -26,6 +26,7 @@ class Update {
   void removeRotation();
 
   [[nodiscard]] VirtualSites& sites() { return sites_; }
+  [[nodiscard]] const Buffer<kernels::Link>& links() const { return links_; }
 
  private:
   Update(Device& device, Atoms& atoms, const Coupling& coupling, const System& system, UpdatePlan plan);

@@ -85,6 +85,8 @@ class Planner {
     const std::span<const Edge> edges = graph_.of(centre);
     const bool triangle = atoms.size() == 3 && constraints == 3;
     if (constraints > 3 || (!triangle && std::ssize(edges) != constraints)) return false;
+    const auto changes = [&](int atom) { return std::ranges::any_of(graph_.of(atom), &Edge::lengthening); };
+    if (std::ranges::any_of(atoms, changes)) return false;  // Only a link can follow lambda.
 
     kernels::Unit unit{};
     std::array others{-1, -1, -1};
@@ -183,7 +185,7 @@ class Planner {
     for (int k = 0; k < std::ssize(members); ++k) {
       for (const Edge& edge : graph_.of(members[k].index)) {
         if (edge.other < members[k].index || memberOf_[edge.other] < 0) continue;
-        links.push_back({{k, memberOf_[edge.other]}, edge.squaredLength});
+        links.push_back({{k, memberOf_[edge.other]}, edge.squaredLength, edge.lengthA, edge.lengthening});
       }
     }
     for (const kernels::Member& member : members) memberOf_[member.index] = -1;

@@ -141,11 +141,16 @@ DEVICE float fourierDihedral(GLOBAL const float2* p, Triple r, Triple* f) {
   return energy;
 }
 
+/// How far a dihedral is outside the flat bottom of harmonicDihedral.
+DEVICE float twistOf(float4 p, Torsion t) {
+  const float angle = atan2(mulAdd(t.sine, p.x, -t.cosine * p.y), mulAdd(t.cosine, p.x, t.sine * p.y));
+  return angle - greater(-p.w, lesser(angle, p.w));
+}
+
 /// p: cos xi0, sin xi0, k, and the half width of a flat bottom
 DEVICE float harmonicDihedral(float4 p, Triple r, Triple* f) {
   const Torsion t = torsionOf(r);
-  const float angle = atan2(mulAdd(t.sine, p.x, -t.cosine * p.y), mulAdd(t.cosine, p.x, t.sine * p.y));
-  const float twist = angle - greater(-p.w, lesser(angle, p.w));
+  const float twist = twistOf(p, t);
   applyTorque(t, p.z * twist, f);
   return 0.5F * p.z * twist * twist;
 }

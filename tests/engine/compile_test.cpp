@@ -154,6 +154,8 @@ TEST(Nvrtc, CompilesEveryKernelFileAndEachKindOfFlavour) {
   parameters.lennardJones = {.modifier = Modifier::kPotentialSwitch, .switchRadius = 0.6, .cutoff = 0.9};
   queueForces(device, system, false, true);
   parameters.electrostatics.method = CoulombMethod::kReactionField;
+  parameters.freeEnergy = {.enabled = true, .initialLambda = 0.5};
+  system.topology.moleculeTypes[0].atoms[0].chargeB = 0;
   queueForces(device, system, true, false);
   device.compileWith("LOCAL_TABLE", 0);
   device.compileWith("DISPERSION_MESH", 1);

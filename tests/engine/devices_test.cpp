@@ -67,7 +67,7 @@ TEST(KernelText, CanBeRidOfDoublePrecisionWithoutLosingAGroupKernel) {
   for (const EmbeddedFile& file : embeddedFiles()) {
     if (!file.path.ends_with(".kernel.h")) continue;
     const std::string text = expandedText(file.path, "opencl");
-    const Names needing = needingDouble(text);
+    const auto needing = needingDouble(text);
     for (const std::string& line : linesOf(file.text)) {
       if (line.starts_with("GROUP_KERNEL(")) {
         EXPECT_FALSE(needing.contains(identifiersIn(line).at(1))) << line;

@@ -153,6 +153,14 @@ System nonbondedSystem(const reference::SystemRecipe& recipe) {
   return system;
 }
 
+System bareChain() {
+  System system = nonbondedSystem(
+      {.waters = 0, .ionPairs = 0, .chains = 1, .boxLength = 3, .electrostatics = CoulombMethod::kCutoff});
+  system.parameters.electrostatics.dielectric = 0;
+  std::ranges::fill(system.topology.lennardJones, LennardJones{});
+  return system;
+}
+
 void addThermostat(System& system, double temperature, double couplingTime, int interval) {
   TemperatureCoupling& coupling = system.parameters.temperatureCoupling;
   coupling.thermostat = Thermostat::kVelocityRescale;

@@ -72,6 +72,8 @@ void addInteraction(System& system, Term term, const std::vector<int>& atoms, co
 void addSite(System& system, Term term, const std::vector<int>& atoms, const TermParameters::Values& values);
 /// A random system with its exclusions, but without bonded terms and constraints.
 [[nodiscard]] System nonbondedSystem(const reference::SystemRecipe& recipe);
+/// One whole molecule of 16 atoms, without any interaction.
+[[nodiscard]] System bareChain();
 
 /// Velocity rescaling of the first group, and isotropic cell rescaling at 300 K.
 void addThermostat(System& system, double temperature, double couplingTime, int interval);

@@ -9,8 +9,6 @@
 
 namespace brisk::test {
 
-inline double trace(const Matrix& m) { return m[0][0] + m[1][1] + m[2][2]; }
-
 /// The largest excursion of the conserved energy, in kJ/mol.
 inline double conservationError(const Trajectory& trajectory) {
   const auto conserved = [](const Observables& o) { return o.potential.total() + trace(o.kinetic) + o.couplingEnergy; };

@@ -133,7 +133,7 @@ TEST_F(Restart, ASecondRunOnTheSameFilesIsRefused) {
   Process first = brisk_.start(md("-nsteps -1 -cpt 0"));
   awaitCheckpointAfter(0, first);
   for (const char* arguments : {"-backup", "-cpi", "-cpi -noappend", "-g other -e other"}) {
-    EXPECT_EQ(brisk_(std::string("mdrun -s in -deffnm md -nb cpu ") + arguments), 1);
+    EXPECT_EQ(brisk_(std::string("mdrun -s in -deffnm md -nb cpu -nsteps 1 ") + arguments), 1);
     EXPECT_TRUE(contains(brisk_.printed(), "Another run is writing md."));
   }
   EXPECT_EQ(first.end(SIGTERM), 1);

@@ -19,15 +19,6 @@ using Positions = std::vector<Vector>;
 class Terms : public BackendTest {};
 ON_EVERY_BACKEND(Terms);
 
-/// One whole molecule of 16 atoms, without any interaction.
-System bareChain() {
-  System system = nonbondedSystem(
-      {.waters = 0, .ionPairs = 0, .chains = 1, .boxLength = 3, .electrostatics = CoulombMethod::kCutoff});
-  system.parameters.electrostatics.dielectric = 0;
-  std::ranges::fill(system.topology.lennardJones, LennardJones{});
-  return system;
-}
-
 /// Compares forces and the energy, and returns the expected virial, which holds if the energy follows the box.
 Matrix expectGradient(const reference::Result& found, const Positions& x,
                       const std::function<double(const Positions&)>& energy) {

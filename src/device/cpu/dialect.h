@@ -49,7 +49,7 @@ struct alignas(16) int4 {
 };
 // NOLINTEND(readability-identifier-naming)
 
-using std::cos, std::exp, std::fabs, std::floor, std::log, std::max, std::min, std::sin, std::sqrt;
+using std::cbrt, std::cos, std::exp, std::fabs, std::floor, std::log, std::max, std::min, std::sin, std::sqrt;
 
 DEVICE float mulAdd(float a, float b, float c) { return std::fma(a, b, c); }
 DEVICE float lesser(float a, float b) { return a < b ? a : b; }

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <vector>
+
+// The head of an xvg file whose first column is the time.
+
+namespace brisk {
+
+[[nodiscard]] inline std::string formatPlotHead(std::string_view title, std::string_view label) {
+  return fmt::format(
+      "# Written by Brisk\n@    title \"{}\"\n@    xaxis  label \"Time (ps)\"\n@    yaxis  label \"{}\"\n@TYPE xy\n",
+      title, label);
+}
+
+[[nodiscard]] inline std::string formatLegends(const std::vector<std::string>& legends) {
+  std::string text = "@ legend on\n";
+  for (std::size_t k = 0; k < legends.size(); ++k) text += fmt::format("@ s{} legend \"{}\"\n", k, legends[k]);
+  return text;
+}
+
+}  // namespace brisk
