@@ -31,7 +31,7 @@ add_subdirectory(src/model)
 add_subdirectory(src/formats)
 add_subdirectory(src/device)
 set(below brisk_device)
-foreach(folder physics atoms pairs mesh bonded applied motion alchemy engine)
+foreach(folder physics atoms pairs mesh bonded applied motion alchemy engine ensemble)
   file(GLOB sources CONFIGURE_DEPENDS src/${folder}/*.cpp)
   add_library(brisk_${folder} STATIC ${sources})
   # Highway includes each of these once more for every instruction set.
@@ -46,7 +46,7 @@ target_compile_definitions(brisk_engine PRIVATE BRISK_VERSION="${PROJECT_VERSION
 find_package(CLI11 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(brisk ${sources})
-target_link_libraries(brisk PRIVATE brisk_engine CLI11::CLI11)
+target_link_libraries(brisk PRIVATE brisk_ensemble CLI11::CLI11)
 
 if(BRISK_TESTS)
   enable_testing()

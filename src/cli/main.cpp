@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "brisk/simulation.hpp"
+#include "brisk/ensemble.hpp"
 #include "cli/devices.hpp"
 #include "cli/hand_over.hpp"
 #include "cli/options.hpp"
@@ -45,6 +45,8 @@ void handleSignals() {
 
 void applyToProcess(Request& request) {
   if (!request.backups) setenv("GMX_MAXBACKUP", "-1", 1);
+  // By default CUDA folds all streams into 8 hardware queues, where simulations would wait for each other.
+  if (request.ensemble) setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
   if (request.niceness != 0 && setpriority(PRIO_PROCESS, 0, request.niceness) != 0) {
     request.options.notes.emplace_back("Note: this user may not set the priority that -nice asks for.");
   }
@@ -67,7 +69,9 @@ int mdrun(std::optional<Request> request, const Words& commandLine) {
   ProgressLine line(terminal);
   RunObserver observer{[&](const std::string& text) { line.say(text); }, {}, [] { return stopSignals > 0; }};
   if (terminal || request->verbose) observer.progress = [&](const Progress& progress) { line.show(progress); };
-  return runSimulation(request->files, request->options, observer) == RunEnd::kStopped ? 1 : 0;
+  const RunEnd end = request->ensemble ? runEnsemble(*request->ensemble, request->files, request->options, observer)
+                                       : runSimulation(request->files, request->options, observer);
+  return end == RunEnd::kStopped ? 1 : 0;
 }
 
 int check(std::optional<Request> request) {

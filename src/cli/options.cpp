@@ -50,21 +50,16 @@ constexpr const char* kSteeringFlags = "ddcheck ddbondcomm fpexcept";
 /// These hold in any case.
 constexpr const char* kIdleFlags = "reprod quiet copyright hidden";
 /// These belong to methods that are refused where the run input or another option asks for them.
-constexpr const char* kUnusedValues =
-    "tpi tpid eo ro ra rs rt mtx if swap awh table tablep tableb mp mn nex reseed imdport";
+constexpr const char* kUnusedValues = "tpi tpid eo ro ra rs rt mtx if swap awh table tablep tableb mp mn imdport";
 
 struct Refusal {
   const char* name;
   const char* method;
   const char* off = nullptr;  ///< The value that asks for nothing.
 };
-constexpr std::array kRefusals{Refusal{"multidir", "several simulations at once"},
-                               Refusal{"replex", "replica exchange", "0"},
-                               Refusal{"plumed", "PLUMED"},
-                               Refusal{"ei", "essential dynamics"},
-                               Refusal{"membed", "membrane embedding"},
-                               Refusal{"field", "a table of the electric field"},
-                               Refusal{"pforce", "a list of large forces", "-1"}};
+constexpr std::array kRefusals{
+    Refusal{"plumed", "PLUMED"}, Refusal{"ei", "essential dynamics"}, Refusal{"membed", "membrane embedding"},
+    Refusal{"field", "a table of the electric field"}, Refusal{"pforce", "a list of large forces", "-1"}};
 constexpr const char* kInteractiveFlags = "imdwait imdterm imdpull";
 
 /// Edits of one character, or swaps of two neighbours, that turn one word into the other.
@@ -166,14 +161,17 @@ class HardwareOptions {
     parser.value("gpu_id", gpus_, "The device, as `brisk devices` numbers them; of a list, the first");
     parser.value("gputasks", tasks_);
     parser.value("nt", allThreads_, "Threads of the CPU backend; 0 is OMP_NUM_THREADS, or all")->check(counts);
-    parser.value("ntomp", options.threads, "The same, times -ntmpi")->check(counts);
+    parser.value("ntomp", options.threads, "The same, times -ntmpi or the number of folders")->check(counts);
     parser.value("ntmpi", ranks_)->check(counts);
     parser.flag("tunepme", options.tuneMesh, "Choose a faster Ewald split and mesh of equal accuracy (yes)");
   }
 
   void apply() const {
     RunOptions& options = request_.options;
-    options.threads = allThreads_ > 0 ? allThreads_ : std::min(options.threads * std::max(ranks_, 1), 4096);
+    // GROMACS has at least one rank for each simulation.
+    const int simulations = request_.ensemble ? static_cast<int>(request_.ensemble->folders.size()) : 0;
+    options.threads =
+        allThreads_ > 0 ? allThreads_ : std::min(options.threads * std::max({ranks_, simulations, 1}), 4096);
     options.processor = processor_ == "cpu" ? Processor::kCpu : processor_ == "gpu" ? Processor::kGpu : Processor::kAny;
     // A list is either digits, or numbers between commas.
     const std::string& list = gpus_.empty() ? tasks_ : gpus_;
@@ -297,6 +295,12 @@ std::optional<Request> parseMdrun(const Words& words) {
   parser.flag("backup", request.backups, "Rename files that are in the way to #name.1# (yes)");
   parser.flag("rerunvsite", options.placeSites, "Build the virtual sites anew in a rerun");
   parser.value("xvg", plots, "Whether tables have titles and legends")->check(CLI::IsMember({"xmgrace", "none"}));
+  Ensemble ensemble;
+  std::int64_t seed = -1;
+  parser.value("multidir", ensemble.folders, "Run a simulation in each of these folders, all at once");
+  parser.value("replex", ensemble.exchange.interval, "Steps between replica exchanges among them");
+  parser.value("nex", ensemble.exchange.trials, "Random pairs to try in each exchange; with 0, neighbours");
+  parser.value("reseed", seed, "The seed of the exchanges; -1 is the first input's ld-seed");
   const HardwareOptions hardware(parser, request);
   parser.value("nice", request.niceness, "The priority of the process");
   parser.flag("resethway", options.timeSecondHalf, "Time only the second half of the run");
@@ -308,6 +312,9 @@ std::optional<Request> parseMdrun(const Words& words) {
   if (!parser.parse(words)) return std::nullopt;
 
   foreign.apply(options);
+  if (seed != -1) ensemble.exchange.seed = seed;
+  if (ensemble.exchange.interval == 0 && ensemble.exchange.trials != 0) throw std::runtime_error("-nex needs -replex.");
+  if (!ensemble.folders.empty() || ensemble.exchange.interval != 0) request.ensemble = ensemble;
   hardware.apply();
   nameFiles(parser, stem, request.files);
   if (steps < -2) throw std::runtime_error("-nsteps must be -2 or more.");

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "brisk/simulation.hpp"
+#include "brisk/ensemble.hpp"
 
 namespace brisk {
 
@@ -12,6 +12,7 @@ namespace brisk {
 struct Request {
   RunFiles files;
   RunOptions options;
+  std::optional<Ensemble> ensemble;
   bool verbose = false;
   bool backups = true;
   bool wantsVersion = false;

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <map>
+#include <mutex>
 #include <random>
 #include <set>
 #include <sstream>
@@ -48,6 +50,14 @@ std::filesystem::path cacheFolder() {
 
 std::string digest(std::string_view bytes) { return fmt::format("{:016x}", std::hash<std::string_view>()(bytes)); }
 
+/// Of the simulations in a process that need one binary, the first compiles it and the others then find it.
+std::mutex& mutexOf(const std::string& name) {
+  static std::mutex guard;
+  static std::map<std::string, std::mutex> mutexes;
+  const std::scoped_lock lock(guard);
+  return mutexes[name];
+}
+
 }  // namespace
 
 std::string embeddedDigest() {
@@ -75,6 +85,7 @@ std::string cachedBinary(std::string_view key, const std::function<std::string()
   const std::filesystem::path folder = cacheFolder();
   if (folder.empty()) return compile();
   const std::string name = digest(key);
+  const std::scoped_lock lock(mutexOf(name));
 
   std::ostringstream stored;
   stored << std::ifstream(folder / name, std::ios::binary).rdbuf();

@@ -51,6 +51,7 @@ Dynamics::Dynamics(Unprepared, Device& device, const System& system, const Sched
       step_(schedule.firstStep()),
       snapshot_{step_, {device, atoms_.count()}, {}},
       frame_(device, atoms_.count()) {
+  if (options.split) forces_.keepSplit(*options.split);
   device_.forgetReplays();
 }
 
@@ -81,7 +82,8 @@ Dynamics::Work Dynamics::workAt(std::int64_t step) const {
   work.saveForces = schedule_.writesForces(step);
   work.motion = integrator_.workAt(step, schedule_.needsEnergies(step), schedule_.needsEnergies(step + 1));
   // The snapshot after this step looks at the temperature.
-  work.motion.sumKinetic |= (step + 1) % snapshotInterval_ == 0;
+  work.motion.sumKinetic |=
+      (step + 1) % snapshotInterval_ == 0 || (options_.exchangeInterval > 0 && step % options_.exchangeInterval == 0);
   work.forces = {.prune = fresh || step % lists.searchInterval % lists.pruneInterval == 0,
                  .newBox = fresh || integrator_.workAt(step - 1, false, false).barostat,
                  .measure = work.motion.measure,
@@ -160,11 +162,16 @@ void Dynamics::plan(double temperature) {
   listener_.note(fmt::format("Plan at step {}, for {:.0f} K:\n{}", snapshot_.step, temperature, forces_.describe()));
 }
 
-void Dynamics::advance(std::int64_t limit) {
-  takeSnapshotIfDue();
+std::int64_t Dynamics::reach(std::int64_t limit) const {
   std::int64_t last = step_;
   limit = std::min(limit, nextMultiple(step_, snapshotInterval_) - 1);
   while (last < limit && !savesState(last)) ++last;
+  return last;
+}
+
+void Dynamics::advance(std::int64_t limit) {
+  takeSnapshotIfDue();
+  const std::int64_t last = reach(limit);
   run(step_, last);
   timers_.collect();
   step_ = last + 1;

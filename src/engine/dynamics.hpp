@@ -14,6 +14,14 @@ namespace brisk {
 struct DynamicsOptions {
   bool tuneMesh = true;
   bool timeStages = false;
+  int exchangeInterval = 0;  ///< Configurations may be withdrawn after the steps that are multiples of this.
+  std::optional<KeptSplit> split{};
+};
+
+/// The atoms and the coupling at the start of a step, in the engine's own numbers.
+struct Microstate {
+  ExactState::Moment moment;
+  std::vector<AtomVector> velocities;
 };
 
 /// Receives what a run produces, in the order of the steps.
@@ -43,8 +51,17 @@ class Dynamics {
   /// Does at least one step, and none after `limit`. How a run is cut into calls changes no result.
   /// Throws a BlowUp after reporting all steps before the one that failed.
   void advance(std::int64_t limit);
+  /// The last step that `advance` would do.
+  [[nodiscard]] std::int64_t reach(std::int64_t limit) const;
   /// For a checkpoint at step(), which must not be the first. It changes no result.
   [[nodiscard]] RunState runState();
+
+  /// Takes out the configuration of step(). One must be adopted before anything but `energyOf` is called.
+  [[nodiscard]] Microstate withdraw();
+  /// The potential energy of a configuration of the same atoms. It is infinite if a force is too large to sum.
+  [[nodiscard]] double energyOf(const Microstate& configuration);
+  /// `warming` is this run's temperature over that of the run whose configuration it is.
+  void adopt(Microstate configuration, double warming);
 
   /// Once finished: the positions and velocities that the last step started from.
   [[nodiscard]] const State& lastState() const { return last_.value(); }

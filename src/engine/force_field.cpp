@@ -15,6 +15,15 @@ bool outgrowsPlan(const Matrix& box, const Matrix& planned) {
   });
 }
 
+std::optional<KeptSplit> chooseSplit(Device& device, const System& system) {
+  StageTimers timers(device, false);
+  Atoms atoms(device, system);
+  ForceField forces(device, atoms, system, true, timers);
+  atoms.plan(system.state);
+  forces.plan(system.state, system.parameters.temperatureCoupling.ensembleTemperature);
+  return forces.meshPlan() ? std::optional(KeptSplit{*forces.meshPlan(), system.state.box}) : std::nullopt;
+}
+
 ForceField::ForceField(Device& device, Atoms& atoms, const System& system, bool tuneMesh, StageTimers& timers)
     : device_(device),
       atoms_(atoms),
@@ -38,6 +47,7 @@ void ForceField::plan(const State& state, double temperature) {
     mesh_.reset();
     PerturbedMesh* perturbed = perturbedMesh();
     const auto choose = [&] {
+      if (keptSplit_) return keptSplit_->planFor(device_.info(), state.box);
       return tuneMesh_ ? chooseMeshPlan(device_, atoms_, lists_, system_, state.box) : givenMeshPlan(parameters);
     };
     meshPlan_ = perturbed != nullptr ? perturbed->whileCharged(choose) : choose();

@@ -24,6 +24,9 @@ struct ForceWork {
 /// Whether a vector of the box has changed so much that plans should be made again.
 [[nodiscard]] bool outgrowsPlan(const Matrix& box, const Matrix& planned);
 
+/// What a run with a tuned mesh would choose for its first state. Nothing without PME.
+[[nodiscard]] std::optional<KeptSplit> chooseSplit(Device& device, const System& system);
+
 /// All force terms, their plans, and the order and queues in which they run.
 class ForceField {
  public:
@@ -31,6 +34,8 @@ class ForceField {
   /// energy groups, whose short-range Coulomb terms are read by themselves.
   ForceField(Device& device, Atoms& atoms, const System& system, bool tuneMesh, StageTimers& timers);
 
+  /// Later plans take this split in place of choosing one.
+  void keepSplit(const KeptSplit& split) { keptSplit_ = split; }
   /// Plans for the atoms as they are now sorted, whose state this is. Lists hold up to this temperature.
   void plan(const State& state, double temperature);
   /// Makes room for all that a status reports. Returns whether the steps since it was cleared must be redone.
@@ -48,6 +53,7 @@ class ForceField {
   /// Null without free energy.
   [[nodiscard]] Alchemy* alchemy() { return alchemy_ ? &*alchemy_ : nullptr; }
   [[nodiscard]] const ListPlan& listPlan() const { return listPlan_; }
+  [[nodiscard]] const std::optional<MeshPlan>& meshPlan() const { return meshPlan_; }
   [[nodiscard]] const PairLists& lists() const { return lists_; }
   [[nodiscard]] std::string describe() const;
 
@@ -60,6 +66,7 @@ class ForceField {
   bool tuneMesh_;
   StageTimers& timers_;
   ListPlan listPlan_;
+  std::optional<KeptSplit> keptSplit_;
   std::optional<MeshPlan> meshPlan_;
   PairLists lists_;
   BondedForces bonded_;

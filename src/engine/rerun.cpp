@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engine/at_rest.hpp"
 #include "engine/blow_up.hpp"
 #include "engine/support.hpp"
 
@@ -24,7 +25,8 @@ std::int64_t stepAt(const RunParameters& parameters, double time) {
 }  // namespace
 
 Rerun::Rerun(Device& device, const System& system, bool placeSites)
-    : system_(system),
+    : device_(device),
+      system_(system),
       placeSites_(placeSites),
       timers_(device, false),
       atoms_(device, system),
@@ -56,41 +58,21 @@ Rerun::Result Rerun::evaluate(State& frame, bool wantsForces) {
   const RunParameters& parameters = system_.parameters;
   const bool fits = static_cast<float>(parameters.timeAt(frame.step)) == static_cast<float>(frame.time);
   const std::int64_t clock = fits ? frame.step : stepAt(parameters, frame.time);
-  coupling_.setClock(clock);
-  Alchemy* alchemy = forces_.alchemy();
-  if (alchemy != nullptr) alchemy->setStep(clock);
-  const ForceWork work{.prune = true, .newBox = newBox, .measure = true, .energies = true, .foreign = true};
-  kernels::CouplingTask record{};
-  record.summed = record.fullStep = record.record = 1;
-  Buffer<int>& status = atoms_.slots().status;
-  while (true) {
-    forces_.search();
-    applied_.enqueueBeside(0, true, [&] { forces_.enqueue(work); });
-    if (wantsForces) {
-      sites_.spreadForces(false);
-      atoms_.saveForces();
-    }
-    atoms_.clearForces();
-    coupling_.enqueue(record);
-    Result result{std::move(coupling_.takeRecords(1).front()), {}};
-    result.observables.step = clock;
-    if (alchemy != nullptr) alchemy->completeAtRest(result.observables);
-    const std::vector<int> found = status.read();
-    if (forces_.adapt(found)) {
-      status.clear();
-      continue;
-    }
-    if (found[kernels::kNeededWideForces] > 1) {
-      const std::string overlap = describeOverlap(system_, frame);
-      throw Error("A force is not finite, or too large to sum{}.", overlap.empty() ? "" : ": " + overlap);
-    }
-    if (wantsForces) frame.forces = atoms_.downloadForces();
-    result.observables.step = frame.step;
-    result.observables.time = frame.time;
-    result.pulled = applied_.pullFrames(clock, clock);
-    for (PullFrame& pulled : result.pulled) pulled.time = frame.time;
-    return result;
+  const auto found = AtRest{device_, atoms_, forces_, coupling_, applied_}.evaluate(clock, newBox, [&] {
+    if (!wantsForces) return;
+    sites_.spreadForces(false);
+    atoms_.saveForces();
+  });
+  if (!found) {
+    const std::string overlap = describeOverlap(system_, frame);
+    throw Error("A force is not finite, or too large to sum{}.", overlap.empty() ? "" : ": " + overlap);
   }
+  if (wantsForces) frame.forces = atoms_.downloadForces();
+  Result result{*found, applied_.pullFrames(clock, clock)};
+  result.observables.step = frame.step;
+  result.observables.time = frame.time;
+  for (PullFrame& pulled : result.pulled) pulled.time = frame.time;
+  return result;
 }
 
 }  // namespace brisk

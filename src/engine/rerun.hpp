@@ -25,6 +25,7 @@ class Rerun {
  private:
   void load(const State& frame);
 
+  Device& device_;
   const System& system_;
   bool placeSites_;
   StageTimers timers_;

@@ -4,6 +4,7 @@
 
 #include "device/backends.hpp"
 #include "engine/blow_up.hpp"
+#include "engine/companions.hpp"
 #include "engine/minimisation.hpp"
 #include "engine/pacing.hpp"
 #include "engine/rerun.hpp"
@@ -52,6 +53,23 @@ std::optional<Checkpoint> loadCheckpoint(const RunFiles& files, const RunOptions
   return std::nullopt;
 }
 
+/// The checkpoint of the step that the run and its companions go on from, with the names of its files as seen from
+/// here.
+std::optional<Checkpoint> loadAgreedCheckpoint(Companions& companions, const RunFiles& files, const RunOptions& options,
+                                               const System& system) {
+  std::optional<Checkpoint> start = loadCheckpoint(files, options, system);
+  const auto agreed = companions.agreeOnCheckpoint(start ? std::optional(start->run.atoms.step) : std::nullopt);
+  if (!start) return start;
+  if (const std::int64_t latest = start->run.atoms.step; latest != agreed) {
+    const std::filesystem::path previous = previousCheckpoint(files.startCheckpoint);
+    if (exists(previous)) start = readCpt(previous, system);
+    if (start->run.atoms.step != agreed)
+      throw Error("The checkpoint is at step {}, and that of another replica at step {}.", latest, agreed.value());
+  }
+  for (FileMark& mark : start->files) mark.name = companions.folder() / mark.name;
+  return start;
+}
+
 /// Sets the input's count, which starts at the input's first step also in a run that goes on from a later one.
 void countSteps(RunParameters& parameters, std::optional<std::int64_t> steps, std::int64_t start) {
   constexpr std::int64_t kBeyondAnyRun = std::int64_t{1} << 60;
@@ -70,15 +88,16 @@ void countSteps(RunParameters& parameters, std::optional<std::int64_t> steps, st
 /// One call of runSimulation.
 class Run {
  public:
-  Run(const RunFiles& files, const RunOptions& options, const RunObserver& observer)
-      : files_(files),
+  Run(Companions& companions, const RunFiles& files, const RunOptions& options, const RunObserver& observer)
+      : companions_(companions),
+        files_(files),
         options_(options),
         observer_(observer),
         pacing_(options, observer),
         system_(loadSystem(files.input, !files.rerunTrajectory.empty())),
-        start_(loadCheckpoint(files, options, system_)) {
-    countSteps(system_.parameters, parameters_.reruns ? -1 : options.steps,
-               start_ ? start_->run.atoms.step : parameters_.firstStep);
+        start_(loadAgreedCheckpoint(companions, files, options, system_)) {
+    const std::int64_t first = start_ ? start_->run.atoms.step : parameters_.firstStep;
+    countSteps(system_.parameters, parameters_.reruns ? -1 : options.steps, first);
     // More steps may take lambda too far.
     if (parameters_.freeEnergy.grows() && !parameters_.reruns) requireSupported(system_);
     OutputPaths paths{{{files.log, files.energies, files.compressedTrajectory, files.trajectory, files.pullPositions,
@@ -90,16 +109,18 @@ class Run {
       if (!parameters_.minimises()) paths.checkpoint = files.checkpoint;
     }
     device_ = openDevice(requestFor(options));
+    const std::string introduction = companions.join(system_, first);
     output_.emplace(system_, paths, Invocation{version(), options.commandLine},
-                    OutputOptions{options.append, options.numberCheckpoints, options.plotHeads},
+                    OutputOptions{options.append, options.numberCheckpoints, options.plotHeads, companions.folder()},
                     start_ ? &*start_ : nullptr);
+    note(introduction);
   }
 
   RunEnd perform() {
     try {
       for (const std::string& remark : output_->remarks()) tell(remark);
-      for (const std::string& note : options_.notes) announce(note);
-      announce("Backend " + describe(device_->info()));
+      for (const std::string& text : options_.notes) announce(text, companions_.speaksForAll());
+      announce("Backend " + describe(device_->info()), companions_.speaksForAll());
       if (!files_.startCheckpoint.empty() && !start_) {
         announce(fmt::format("There is no checkpoint {}, so the run starts afresh.", files_.startCheckpoint.string()));
       }
@@ -117,9 +138,12 @@ class Run {
   void tell(const std::string& text) const {
     if (observer_.message) observer_.message(text);
   }
-  void announce(const std::string& text) {
-    output_->note(text);
-    tell(text);
+  void note(const std::string& text) {
+    if (!text.empty()) output_->note(text);
+  }
+  void announce(const std::string& text, bool aloud = true) {
+    note(text);
+    if (aloud) tell(text);
   }
   [[noreturn]] void fail(const std::string& message) {
     output_->fail(message);
@@ -135,13 +159,10 @@ class Run {
     }
   }
 
-  static const char* reasonFor(RunEnd end) {
-    return end == RunEnd::kStopped ? "The run was asked to stop" : "The run is near its time limit";
-  }
-
   void finish(std::optional<State> last, const RunTiming& timing) {
     output_->finish(files_.finalStructure.empty() ? std::nullopt : std::move(last), timing);
-    if (!parameters_.minimises()) tell(formatPerformance(timing, parameters_.timeStep, system_.topology.atomCount));
+    if (!parameters_.minimises() && companions_.tellsItsEnd())
+      tell(formatPerformance(timing, parameters_.timeStep, system_.topology.atomCount));
   }
 
   RunEnd minimise() {
@@ -161,7 +182,8 @@ class Run {
   }
 
   std::unique_ptr<Dynamics> startDynamics() {
-    const DynamicsOptions options{options_.tuneMesh, options_.timeStages};
+    DynamicsOptions options{options_.tuneMesh, options_.timeStages};
+    companions_.shareOptions(*device_, options);
     const DynamicsListener listener{[&](const Observables& observables) { output_->record(observables); },
                                     [&](State state) { output_->record(std::move(state)); },
                                     [&](std::string_view text) { output_->note(text); },
@@ -189,6 +211,7 @@ class Run {
                              : goal                   ? first + (*goal - first) / 2
                                                       : Schedule::kEndless;
     RunEnd end = RunEnd::kComplete;
+    companions_.awaitStart();
     pacing_.startTiming(first);
     while (!dynamics->finished()) {
       const std::int64_t step = dynamics->step();
@@ -197,23 +220,29 @@ class Run {
         dynamics->timers().reset();
         pacing_.startTiming(step);
       }
+      const auto wishes =
+          companions_.agreeOnWishes({pacing_.reasonToEnd(), step != first && pacing_.takeCheckpointTurn()});
       // The energies of a last step need sums from the step before it, so the earliest is the one after the next.
-      if (const RunEnd reason = pacing_.reasonToEnd(); reason != RunEnd::kComplete && step + 1 < schedule.lastStep()) {
-        end = reason;
+      if (wishes.end != RunEnd::kComplete && step + 1 < schedule.lastStep()) {
+        end = wishes.end;
         output_->stopAt(step + 1);
-        announce(fmt::format("{}, and ends at step {}.", reasonFor(end), step + 1));
+        announce(fmt::format("{}, and ends at step {}.", reasonFor(end), step + 1), companions_.tellsItsEnd());
       }
       const bool isLast = step == schedule.lastStep();
       if (!files_.checkpoint.empty() && step != first &&
-          ((isLast && (end != RunEnd::kComplete || !files_.finalStructure.empty())) || pacing_.takeCheckpointTurn())) {
+          ((isLast && (end != RunEnd::kComplete || !files_.finalStructure.empty())) || wishes.checkpoint)) {
         output_->checkpoint(dynamics->runState());
       }
       const std::int64_t pause = step < timedFrom ? std::min(timedFrom, schedule.lastStep()) : schedule.lastStep();
-      dynamics->advance(isLast ? step : std::min(step + stretchAt(step), pause) - 1);
+      note(companions_.meet(*dynamics));
+      const std::int64_t last = dynamics->reach(isLast ? step : std::min(step + stretchAt(step), pause) - 1);
+      dynamics->advance(companions_.agreeOnLastStep(step, last));
       pacing_.show(dynamics->step(), first, goal, parameters_.timeStep, dynamics->finished());
     }
 
     const RunTiming timing = pacing_.timing(dynamics->step());
+    companions_.noteTiming(timing, parameters_.timeStep);
+    note(companions_.part());
     if (options_.timeStages) output_->note(dynamics->timers().table(timing.steps));
     finish(end == RunEnd::kComplete ? std::optional(dynamics->lastState()) : std::nullopt, timing);
     return end;
@@ -252,11 +281,13 @@ class Run {
       frame_ = trajectory_->next();
       pacing_.show(++frames, 0, std::nullopt, parameters_.timeStep, !frame_);
     }
-    if (end != RunEnd::kComplete) announce(fmt::format("{}, and ends after {} frames.", reasonFor(end), frames));
+    if (end != RunEnd::kComplete)
+      announce(fmt::format("{}, and ends after {} frames.", reasonFor(end), frames), companions_.tellsItsEnd());
     finish(std::nullopt, pacing_.timing(frames));
     return end;
   }
 
+  Companions& companions_;
   const RunFiles& files_;
   const RunOptions& options_;
   const RunObserver& observer_;
@@ -275,8 +306,14 @@ class Run {
 const char* version() { return BRISK_VERSION; }
 std::string gromacsVersion() { return versionForGromacs(version()); }
 
+RunEnd runBeside(Companions& companions, const RunFiles& files, const RunOptions& options,
+                 const RunObserver& observer) {
+  return Run(companions, files, options, observer).perform();
+}
+
 RunEnd runSimulation(const RunFiles& files, const RunOptions& options, const RunObserver& observer) {
-  return Run(files, options, observer).perform();
+  Companions none;
+  return runBeside(none, files, options, observer);
 }
 
 RunNeeds trySimulation(const std::filesystem::path& input, const RunOptions& options) {

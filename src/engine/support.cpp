@@ -11,6 +11,7 @@
 #include "model/error.hpp"
 #include "model/perturbation.hpp"
 #include "model/schedule.hpp"
+#include "motion/constraint_graph.hpp"
 #include "pairs/list_layout.h"
 #include "physics/spline.h"
 
@@ -96,10 +97,6 @@ void checkMotion(const RunParameters& p, Refusals& refusals) {
   refusals.add(p.chainLinks() > kMostChainLinks, fmt::format("nh-chain-length above {}", kMostChainLinks));
   refusals.allow("comm-mode", p.motionRemoval.mode,
                  {MotionRemovalMode::kNone, MotionRemovalMode::kLinear, MotionRemovalMode::kAngular});
-}
-
-bool isConstraint(Term term) {
-  return term == Term::kConstraint || term == Term::kConstraintWithoutBond || term == Term::kSettle;
 }
 
 void checkDistanceRestraints(const System& system, Refusals& refusals) {

@@ -25,7 +25,8 @@ struct OutputOptions {
   /// where that is possible.
   std::optional<bool> append;
   bool numberCheckpoints = false;
-  bool plotHeads = true;  ///< Tables start with their titles and legends.
+  bool plotHeads = true;           ///< Tables start with their titles and legends.
+  std::filesystem::path folder{};  ///< Checkpoints name files from here, if it is given.
 };
 
 /// Where each file of a run goes.

@@ -56,6 +56,7 @@ class RunOutput::Writer {
         plan_(plan),
         checkpointPath_(std::move(checkpoint)),
         numbersCheckpoints_(options.numberCheckpoints),
+        folder_(options.folder),
         version_(invocation.version),
         compressedAtoms_(compressedAtoms(topology_)),
         terms_(system),
@@ -190,7 +191,9 @@ class RunOutput::Writer {
   std::vector<FileMark> secureFiles() {
     std::vector<FileMark> marks;
     for (std::optional<OutputFile>& file : files_.values) {
-      if (std::optional<FileMark> mark = file ? file->secure() : std::nullopt) marks.push_back(std::move(*mark));
+      std::optional<FileMark> mark = file ? file->secure() : std::nullopt;
+      if (mark && !folder_.empty()) mark->name = file->path().lexically_relative(folder_);
+      if (mark) marks.push_back(std::move(*mark));
     }
     return marks;
   }
@@ -209,6 +212,7 @@ class RunOutput::Writer {
   const OutputPlan& plan_;
   std::filesystem::path checkpointPath_;
   bool numbersCheckpoints_;
+  std::filesystem::path folder_;
   std::string version_;
   std::vector<int> compressedAtoms_;
   EnergyTerms terms_;

@@ -30,6 +30,14 @@ bool suitsFft(int size) {
   return size == 1;
 }
 
+std::array<int, 3> transformable(const DeviceInfo& device, std::array<int, 3> size) {
+  if (MeshForces::isSmall(device, size)) return size;
+  for (int& points : size) {
+    while (!suitsFft(points)) ++points;
+  }
+  return size;
+}
+
 class Planner {
  public:
   Planner(Device& device, Atoms& atoms, PairLists& lists, const System& system, const Matrix& box)
@@ -38,12 +46,7 @@ class Planner {
   [[nodiscard]] std::array<int, 3> sizeFor(double spacing, int order) const {
     std::array<int, 3> size{};
     for (int d = 0; d < 3; ++d) size.at(d) = std::max(2 * order, static_cast<int>(std::ceil(length(d) / spacing)));
-    if (!MeshForces::isSmall(device_.info(), size)) {
-      for (int& points : size) {
-        while (!suitsFft(points)) ++points;
-      }
-    }
-    return size;
+    return transformable(device_.info(), size);
   }
 
   [[nodiscard]] MeshPlan polynomialPlan(int degree, double spacing) const {
@@ -129,6 +132,16 @@ std::string MeshPlan::describe() const {
                         allowedError);
   }
   return text;
+}
+
+MeshPlan KeptSplit::planFor(const DeviceInfo& device, const Matrix& other) const {
+  MeshPlan scaled = plan;
+  for (int d = 0; d < 3; ++d) {
+    int& points = scaled.grid.size.at(d);
+    points = std::max(points, static_cast<int>(std::lround(points * other.at(d).at(d) / box.at(d).at(d))));
+  }
+  scaled.grid.size = transformable(device, scaled.grid.size);
+  return scaled;
 }
 
 MeshPlan givenMeshPlan(const RunParameters& parameters) {

@@ -29,6 +29,14 @@ struct MeshPlan {
   [[nodiscard]] std::string describe() const;
 };
 
+/// A plan and the box that it was made for. Other boxes get its split and its mesh spacing.
+struct KeptSplit {
+  MeshPlan plan;
+  Matrix box;
+
+  [[nodiscard]] MeshPlan planFor(const DeviceInfo& device, const Matrix& other) const;
+};
+
 /// The PME that the input file asks for.
 [[nodiscard]] MeshPlan givenMeshPlan(const RunParameters& parameters);
 

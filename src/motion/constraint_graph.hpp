@@ -7,6 +7,10 @@
 
 namespace brisk {
 
+[[nodiscard]] inline bool isConstraint(Term term) {
+  return term == Term::kConstraint || term == Term::kConstraintWithoutBond || term == Term::kSettle;
+}
+
 /// A bit for each axis along which an atom is frozen.
 [[nodiscard]] int frozenAxes(const System& system, int atom);
 inline constexpr int kAllAxes = 7;

@@ -279,6 +279,20 @@ void Coupling::adopt(const CouplingHistory& history, double time, bool pushPisto
   restore(state);
 }
 
+// The inertia of a Nose-Hoover bath grows with the temperature, so its friction stays. That of a piston does not.
+Coupling::Memory Coupling::warmed(Memory other, double warming, const Memory& own) const {
+  for (int k = 0; k < 6; ++k) {
+    other[kStateKinetic + k] *= warming;
+    other[kStateBoxVelocity + k] *= std::sqrt(warming);
+  }
+  for (int g = 0; g < settings_.temperatureGroups; ++g) {
+    const int group = kStateGroups + g * kGroupLength;
+    other[group + kGroupKinetic] *= warming;
+    other[group + kGroupTemperature] = own[group + kGroupTemperature];
+  }
+  return other;
+}
+
 double Coupling::temperatureIn(const Memory& memory) const {
   double degreesOfFreedom = 0;
   for (const Bath& bath : hostBaths_) degreesOfFreedom += bath.degreesOfFreedom;

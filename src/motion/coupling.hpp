@@ -44,6 +44,8 @@ class Coupling {
   [[nodiscard]] CouplingHistory historyIn(const Memory& memory, double time, bool thermostatHasActed) const;
   /// To be called before the first step. Says whether the step before it pushes a piston.
   void adopt(const CouplingHistory& history, double time, bool pushPiston);
+  /// Another run's memory, for velocities that have been scaled to `warming` times its temperature.
+  [[nodiscard]] Memory warmed(Memory other, double warming, const Memory& own) const;
   /// Over all groups, at the last half step that was measured.
   [[nodiscard]] double temperatureIn(const Memory& memory) const;
 

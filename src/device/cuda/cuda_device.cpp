@@ -1,3 +1,4 @@
+#include <atomic>
 #include <future>
 #include <map>
 #include <optional>
@@ -178,6 +179,8 @@ class Gpu {
   int device_ = 0;
 };
 
+std::atomic<int> openDevices = 0;
+
 class CudaDevice final : public Device {
  public:
   explicit CudaDevice(int index) : gpu_(driver_, index) {
@@ -196,10 +199,15 @@ class CudaDevice final : public Device {
     driver_.version(&version);
     startsEarly_ = version >= 12030 && gpu_.attribute(Driver::kCapabilityMajor) >= 9;
     handOver_ = make(driver_.destroyEvent, driver_.createEvent, Driver::kEventWithoutTiming);
+    caughtUp_ = make(driver_.destroyEvent, driver_.createEvent, Driver::kEventWithoutTiming | Driver::kEventThatSleeps);
+    ++openDevices;
   }
   CudaDevice(const CudaDevice&) = delete;
   CudaDevice& operator=(const CudaDevice&) = delete;
-  ~CudaDevice() override { drain(); }
+  ~CudaDevice() override {
+    drain();
+    --openDevices;
+  }
 
   void* allocate(std::size_t bytes) override {
     context_.enter();
@@ -220,6 +228,11 @@ class CudaDevice final : public Device {
     driver_.synchronizeStream(main());
   }
   void read(void* handle, void* to, std::size_t bytes) override {
+    // A download spins until the stream has caught up. That is quickest, but would take a core for each simulation.
+    if (openDevices > 1) {
+      driver_.recordEvent(caughtUp_.get(), main());
+      driver_.synchronizeEvent(caughtUp_.get());
+    }
     driver_.download(to, handle, bytes, main());
     driver_.synchronizeStream(main());
   }
@@ -258,9 +271,11 @@ class CudaDevice final : public Device {
     const auto [entry, isNew] = graphs_.try_emplace(std::string(key));
     if (isNew) return enqueue();
     if (!entry->second) {
+      std::unique_lock lock(cuda::captureMutex);
       driver_.beginCapture(main(), Driver::kCaptureRelaxed);
       enqueue();
       const Owned graph = make(driver_.destroyGraph, [&](void** handle) { driver_.endCapture(main(), handle); });
+      lock.unlock();
       entry->second = make(driver_.destroyInstance, driver_.instantiate, graph.get(), Driver::kUseNodePriority);
     }
     driver_.launchGraph(entry->second.get(), main());
@@ -301,7 +316,7 @@ class CudaDevice final : public Device {
   cuda::Compiler compiler_;
   std::optional<cuda::Fft> fft_;
   Streams streams_{context_};
-  Owned handOver_;
+  Owned handOver_, caughtUp_;
   bool startsEarly_ = false;
   std::map<std::string, Program> programs_;  // By text.
   std::map<std::string, Owned> graphs_;

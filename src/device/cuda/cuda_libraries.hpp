@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <mutex>
 #include <string>
 
 #include "model/error.hpp"
@@ -25,19 +26,29 @@ class Library {
   void* handle_ = nullptr;
 };
 
+/// Held while a graph is captured. A call that may wait for the whole context, which all threads share, holds it too:
+/// such a wait would spoil the capture.
+inline std::recursive_mutex captureMutex;
+enum Reach { kOwnStreams, kWholeContext };
+
 template <class... Parameters>
 class Function {
  public:
-  Function(const Library& library, const char* name)
-      : name_(name), function_(reinterpret_cast<int (*)(Parameters...)>(library.symbol(name))) {}
+  Function(const Library& library, const char* name, Reach reach = kOwnStreams)
+      : name_(name), reach_(reach), function_(reinterpret_cast<int (*)(Parameters...)>(library.symbol(name))) {}
 
-  int attempt(Parameters... parameters) const noexcept { return function_(parameters...); }
+  int attempt(Parameters... parameters) const noexcept {
+    std::unique_lock lock(captureMutex, std::defer_lock);
+    if (reach_ == kWholeContext) lock.lock();
+    return function_(parameters...);
+  }
   void operator()(Parameters... parameters) const {
     if (const int status = attempt(parameters...); status != 0) throw Error("CUDA: {} gave error {}.", name_, status);
   }
 
  private:
   const char* name_;
+  Reach reach_;
   int (*function_)(Parameters...);
 };
 
@@ -58,7 +69,7 @@ struct Driver {
   static constexpr int kOutOfMemory = 2;
   static constexpr int kMultiprocessorCount = 16, kCapabilityMajor = 75, kCapabilityMinor = 76, kMostSharedBytes = 97;
   static constexpr int kDynamicSharedLimit = 8, kSharedCarveOut = 9;
-  static constexpr unsigned kStreamNonBlocking = 1, kEventWithoutTiming = 2;
+  static constexpr unsigned kStreamNonBlocking = 1, kEventThatSleeps = 1, kEventWithoutTiming = 2;
   static constexpr int kCaptureRelaxed = 2, kStartEarly = 6;
   static constexpr unsigned long long kUseNodePriority = 8;
 
@@ -74,25 +85,26 @@ struct Driver {
   Function<void*> setContext{library, "cuCtxSetCurrent"};
   Function<int*, int*> priorityRange{library, "cuCtxGetStreamPriorityRange"};
 
-  Function<void**, std::size_t> allocate{library, "cuMemAlloc_v2"};
-  Function<void*> release{library, "cuMemFree_v2"};
+  Function<void**, std::size_t> allocate{library, "cuMemAlloc_v2", kWholeContext};
+  Function<void*> release{library, "cuMemFree_v2", kWholeContext};
   Function<void*, unsigned char, std::size_t, void*> fill{library, "cuMemsetD8Async"};
   Function<void*, const void*, std::size_t, void*> upload{library, "cuMemcpyHtoDAsync_v2"};
   Function<void*, void*, std::size_t, void*> download{library, "cuMemcpyDtoHAsync_v2"};
 
   Function<void**, unsigned, int> createStream{library, "cuStreamCreateWithPriority"};
-  Function<void*> destroyStream{library, "cuStreamDestroy_v2"};
+  Function<void*> destroyStream{library, "cuStreamDestroy_v2", kWholeContext};
   Function<void*> synchronizeStream{library, "cuStreamSynchronize"};
   Function<void*, void*, unsigned> awaitEvent{library, "cuStreamWaitEvent"};
   Function<void**, unsigned> createEvent{library, "cuEventCreate"};
   Function<void*> destroyEvent{library, "cuEventDestroy_v2"};
   Function<void*, void*> recordEvent{library, "cuEventRecord"};
+  Function<void*> synchronizeEvent{library, "cuEventSynchronize"};
   Function<float*, void*, void*> elapsedMilliseconds{library, "cuEventElapsedTime"};
 
-  Function<void**, const void*> loadModule{library, "cuModuleLoadData"};
-  Function<void*> unloadModule{library, "cuModuleUnload"};
-  Function<void**, void*, const char*> findFunction{library, "cuModuleGetFunction"};
-  Function<void*, int, int> setFunctionAttribute{library, "cuFuncSetAttribute"};
+  Function<void**, const void*> loadModule{library, "cuModuleLoadData", kWholeContext};
+  Function<void*> unloadModule{library, "cuModuleUnload", kWholeContext};
+  Function<void**, void*, const char*> findFunction{library, "cuModuleGetFunction", kWholeContext};
+  Function<void*, int, int> setFunctionAttribute{library, "cuFuncSetAttribute", kWholeContext};
   Function<const LaunchConfiguration*, void*, const void**, void**> launch{library, "cuLaunchKernelEx"};
 
   Function<void*, int> beginCapture{library, "cuStreamBeginCapture_v2"};
@@ -100,15 +112,15 @@ struct Driver {
   Function<void**, void*, unsigned long long> instantiate{library, "cuGraphInstantiateWithFlags"};
   Function<void*, void*> launchGraph{library, "cuGraphLaunch"};
   Function<void*> destroyGraph{library, "cuGraphDestroy"};
-  Function<void*> destroyInstance{library, "cuGraphExecDestroy"};
+  Function<void*> destroyInstance{library, "cuGraphExecDestroy", kWholeContext};
 };
 
 struct Fft {
   static constexpr int kRealToComplex = 0x2a, kComplexToReal = 0x2c;
 
   Library library{"cuFFT", {"libcufft.so.12", "libcufft.so.11"}};
-  Function<int*, int, int, int, int> plan{library, "cufftPlan3d"};
-  Function<int> destroy{library, "cufftDestroy"};
+  Function<int*, int, int, int, int> plan{library, "cufftPlan3d", kWholeContext};
+  Function<int> destroy{library, "cufftDestroy", kWholeContext};
   Function<int, void*> setStream{library, "cufftSetStream"};
   Function<int, void*, void*> forward{library, "cufftExecR2C"};
   Function<int, void*, void*> inverse{library, "cufftExecC2R"};

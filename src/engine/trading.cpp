@@ -1,0 +1,35 @@
+// How dynamics gives up its configuration between two steps, and takes another.
+
+#include <cmath>
+#include <limits>
+
+#include "engine/at_rest.hpp"
+#include "engine/dynamics.hpp"
+
+namespace brisk {
+
+Microstate Dynamics::withdraw() {
+  if (snapshot_.step != step_) takeSnapshot();
+  State state;
+  atoms_.download(snapshot_.atoms, state, false, true);
+  return {snapshotMoment(), std::move(state.velocities)};
+}
+
+double Dynamics::energyOf(const Microstate& configuration) {
+  coupling_.restore(configuration.moment.coupling);
+  atoms_.load(configuration.moment.positions, {});
+  const auto found = AtRest{device_, atoms_, forces_, coupling_, applied_}.evaluate(step_, true);
+  return found ? found->potential.total() : std::numeric_limits<double>::infinity();
+}
+
+void Dynamics::adopt(Microstate configuration, double warming) {
+  const auto scale = static_cast<float>(std::sqrt(warming));
+  for (AtomVector& velocity : configuration.velocities) {
+    for (float& component : velocity) component *= scale;
+  }
+  coupling_.restore(coupling_.warmed(std::move(configuration.moment.coupling), warming, snapshot_.coupling));
+  atoms_.load(configuration.moment.positions, configuration.velocities);
+  takeSnapshot();
+}
+
+}  // namespace brisk

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+
+#include "engine/companions.hpp"
+#include "ensemble/meeting.hpp"
+
+namespace brisk {
+
+/// One of several independent runs. They wait for each other only before their first steps.
+class Member : public Companions {
+ public:
+  using Clock = std::chrono::steady_clock;
+  /// The steps that were timed.
+  struct Effort {
+    Clock::time_point start, end;
+    double picoseconds = 0;
+  };
+
+  Member(Meeting& meeting, int index, std::filesystem::path folder)
+      : meeting_(meeting), index_(index), folder_(std::move(folder)) {}
+
+  [[nodiscard]] std::filesystem::path folder() const override { return folder_; }
+  [[nodiscard]] bool speaksForAll() const override { return index_ == 0; }
+  [[nodiscard]] bool tellsItsEnd() const override { return false; }
+
+  std::string join(const System& system, std::int64_t /*firstStep*/) override {
+    allIntegrate_ = std::ranges::count(*gather(system.parameters.minimises() ? 1 : 0), 1) == 0;
+    return {};
+  }
+  /// Planning frees memory, which on a GPU waits for all the steps that the others have queued.
+  void awaitStart() override {
+    try {
+      if (allIntegrate_) gather(0);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): another has failed, so this run will be asked to stop
+    }
+  }
+  void noteTiming(const RunTiming& timing, double timeStep) override {
+    const Clock::time_point now = Clock::now();
+    const auto lasted = std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(timing.wallSeconds));
+    effort_ = {now - lasted, now, static_cast<double>(timing.steps) * timeStep};
+  }
+
+  /// Nothing unless dynamics has ended well.
+  [[nodiscard]] const std::optional<Effort>& effort() const { return effort_; }
+
+ protected:
+  [[nodiscard]] int index() const { return index_; }
+  [[nodiscard]] int count() const { return meeting_.size(); }
+  template <class Value>
+  std::shared_ptr<const std::vector<Value>> gather(Value value) {
+    return meeting_.gather(index_, std::move(value));
+  }
+
+ private:
+  Meeting& meeting_;
+  int index_;
+  std::filesystem::path folder_;
+  bool allIntegrate_ = true;
+  std::optional<Effort> effort_;
+};
+
+}  // namespace brisk
