@@ -56,3 +56,5 @@ endforeach()
 
 # The tests of the command run the program that lies beside them.
 add_dependencies(engine_test brisk)
+# The tests of the library reach its device arrays as a caller would.
+target_compile_definitions(engine_test PRIVATE CL_TARGET_OPENCL_VERSION=120)

@@ -34,16 +34,19 @@ class StageTimers {
   void reset();
   [[nodiscard]] std::string table(std::int64_t steps);
 
+  struct Total {
+    std::string_view stage;
+    std::int64_t calls = 0;
+    double seconds = 0;
+  };
+  /// Of what has been collected.
+  [[nodiscard]] const std::vector<Total>& totals() const { return totals_; }
+
  private:
   struct Interval {
     std::string_view stage;
     std::unique_ptr<Event> start;
     std::unique_ptr<Event> end;
-  };
-  struct Total {
-    std::string_view stage;
-    std::int64_t calls = 0;
-    double seconds = 0;
   };
 
   Device& device_;

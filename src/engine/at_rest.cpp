@@ -2,24 +2,32 @@
 
 namespace brisk {
 
-std::optional<Observables> AtRest::evaluate(std::int64_t step, bool newBox,
-                                            const std::function<void()>& useForces) const {
+std::optional<Observables> AtRest::evaluate(std::int64_t step, Work work,
+                                            const std::function<void(const Work&)>& useForces) const {
   coupling.setClock(step);
   Alchemy* alchemy = forces.alchemy();
   if (alchemy != nullptr) alchemy->setStep(step);
-  const ForceWork work{.prune = true, .newBox = newBox, .measure = true, .energies = true, .foreign = true};
   kernels::CouplingTask record{};
   record.summed = record.fullStep = record.record = 1;
-  Buffer<int>& status = atoms.slots().status;
-  while (true) {
-    forces.search();
-    applied.enqueueBeside(0, true, [&] { forces.enqueue(work); });
-    if (useForces) useForces();
+  const auto enqueue = [&] {
+    const bool all = work.energies;
+    if (work.search) forces.search();
+    applied.enqueueBeside(0, all, [&] {
+      forces.enqueue({.prune = true, .newBox = work.newBox, .measure = all, .energies = all, .foreign = all});
+    });
+    if (useForces) useForces(work);
     atoms.clearForces();
-    coupling.enqueue(record);
-    Observables observables = std::move(coupling.takeRecords(1).front());
-    observables.step = step;
-    if (alchemy != nullptr) alchemy->completeAtRest(observables);
+    if (all) coupling.enqueue(record);
+  };
+  Buffer<int>& status = atoms.slots().status;
+  for (;; work.search = true) {
+    replays ? device.replay({reinterpret_cast<const char*>(&work), sizeof work}, enqueue) : enqueue();
+    Observables observables;
+    if (work.energies) {
+      observables = std::move(coupling.takeRecords(1).front());
+      observables.step = step;
+      if (alchemy != nullptr) alchemy->completeAtRest(observables);
+    }
     const std::vector<int> found = status.read();
     const bool redo = forces.adapt(found);
     if (!redo && found[kernels::kNeededWideForces] < 2) return observables;

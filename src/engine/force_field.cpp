@@ -39,7 +39,7 @@ ForceField::ForceField(Device& device, Atoms& atoms, const System& system, bool 
   if (system.parameters.freeEnergy.enabled) alchemy_.emplace(device, atoms, lists_, system);
 }
 
-void ForceField::plan(const State& state, double temperature) {
+void ForceField::plan(const State& state, double temperature, double margin) {
   const RunParameters& parameters = system_.parameters;
   std::optional<Split> split;
   if (alchemy_) alchemy_->followSort();
@@ -58,9 +58,10 @@ void ForceField::plan(const State& state, double temperature) {
   if (parameters.lennardJones.hasMesh()) dispersion_.emplace(device_, atoms_, parameters, state.box);
   const kernels::PairModel model = makePairModel(parameters, split);
   if (parameters.minimises() || parameters.reruns) {
-    // Every evaluation searches anew, so the margin is for rounding alone.
+    // Every evaluation prunes anew, so the inner margin is for rounding alone.
     const double radius = parameters.electrostatics.cutoff + 1e-3;
-    listPlan_ = {.outerRadius = radius, .innerRadius = radius};
+    listPlan_ = {.outerRadius = std::max(radius, std::min(radius + margin, longestListRadius(state.box))),
+                 .innerRadius = radius};
   } else {
     const BufferModel buffer(system_, state, coulombAtCutoff(model));
     listPlan_ = planLists(device_.info(), buffer, atoms_.count(), state.box, temperature);

@@ -37,7 +37,8 @@ class ForceField {
   /// Later plans take this split in place of choosing one.
   void keepSplit(const KeptSplit& split) { keptSplit_ = split; }
   /// Plans for the atoms as they are now sorted, whose state this is. Lists hold up to this temperature.
-  void plan(const State& state, double temperature);
+  /// Where positions are given, as in a rerun, the outer list instead has this margin, if the box has room for it.
+  void plan(const State& state, double temperature, double margin = 0);
   /// Makes room for all that a status reports. Returns whether the steps since it was cleared must be redone.
   bool adapt(std::span<const int> status);
   /// Gives the lists a room that PairLists::room reported.

@@ -18,7 +18,7 @@ Microstate Dynamics::withdraw() {
 double Dynamics::energyOf(const Microstate& configuration) {
   coupling_.restore(configuration.moment.coupling);
   atoms_.load(configuration.moment.positions, {});
-  const auto found = AtRest{device_, atoms_, forces_, coupling_, applied_}.evaluate(step_, true);
+  const auto found = AtRest{device_, atoms_, forces_, coupling_, applied_}.evaluate(step_, {.newBox = true});
   return found ? found->potential.total() : std::numeric_limits<double>::infinity();
 }
 

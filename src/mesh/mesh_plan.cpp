@@ -32,9 +32,7 @@ bool suitsFft(int size) {
 
 std::array<int, 3> transformable(const DeviceInfo& device, std::array<int, 3> size) {
   if (MeshForces::isSmall(device, size)) return size;
-  for (int& points : size) {
-    while (!suitsFft(points)) ++points;
-  }
+  for (int& points : size) points = sizeForFft(points);
   return size;
 }
 
@@ -142,6 +140,11 @@ MeshPlan KeptSplit::planFor(const DeviceInfo& device, const Matrix& other) const
   }
   scaled.grid.size = transformable(device, scaled.grid.size);
   return scaled;
+}
+
+int sizeForFft(int size) {
+  while (!suitsFft(size)) ++size;
+  return size;
 }
 
 MeshPlan givenMeshPlan(const RunParameters& parameters) {

@@ -37,6 +37,9 @@ struct KeptSplit {
   [[nodiscard]] MeshPlan planFor(const DeviceInfo& device, const Matrix& other) const;
 };
 
+/// The least size from this one on that has no prime factor above 7.
+[[nodiscard]] int sizeForFft(int size);
+
 /// The PME that the input file asks for.
 [[nodiscard]] MeshPlan givenMeshPlan(const RunParameters& parameters);
 

@@ -45,14 +45,12 @@ ListPlan planLists(const DeviceInfo& device, const BufferModel& buffer, int atom
   using kernels::kGroupClusters;
   using kernels::kGroupSize;
   const Costs& costs = device.isGpu ? kGpuCosts : kCpuCosts;
-  // Stage entries reach two boxes from a group's centre.
-  const double longestRadius = 0.65 * std::min({box[0][0], box[1][1], box[2][2]});
   std::map<int, double> innerRadii;
   ListPlan best;
   double leastCost = std::numeric_limits<double>::infinity();
   for (const int search : {1, 2, 5, 10, 20, 25, 40, 50, 100}) {
     const double outer = buffer.radius(search, temperature, 1, kGroupSize);
-    if (search > 1 && outer > longestRadius) break;
+    if (search > 1 && outer > longestListRadius(box)) break;
     for (int prune = 1; prune <= std::min(search, 25); ++prune) {
       const auto [inner, isNew] = innerRadii.try_emplace(prune);
       if (isNew) inner->second = buffer.radius(prune, temperature, kInnerDriftShare);

@@ -20,6 +20,11 @@ struct ListPlan {
   [[nodiscard]] std::string describe() const;
 };
 
+/// Stage entries reach two boxes from a group's centre.
+[[nodiscard]] inline double longestListRadius(const Matrix& box) {
+  return 0.65 * std::min({box[0][0], box[1][1], box[2][2]});
+}
+
 /// The plan expected to be fastest of those that keep the tolerances at this temperature.
 [[nodiscard]] ListPlan planLists(const DeviceInfo& device, const BufferModel& buffer, int atoms, const Matrix& box,
                                  double temperature);

@@ -1,0 +1,87 @@
+#include "engine/evaluator.hpp"
+#include "engine/support.hpp"
+#include "formats/energy_terms.hpp"
+#include "library/arguments.hpp"
+#include "library/hardware.hpp"
+
+namespace brisk {
+namespace {
+
+/// The fastest hydrogen of a large system moves half of this in about five steps of 2 fs.
+constexpr double kListMargin = 0.16;
+
+/// Nothing moves, so how the input would move the atoms cannot stand in the way.
+System atRest(System system) {
+  system.parameters.reruns = true;
+  system.parameters.integrator = Integrator::kLeapFrog;
+  requireSupported(system);
+  return system;
+}
+
+/// Of the columns of an energy file, those that add up to the potential.
+std::vector<EnergyTerm> potentialTerms(const System& system) {
+  const EnergyTerms columns(system);
+  std::vector<EnergyTerm> terms(columns.all().begin(),
+                                std::ranges::find(columns.all(), "Potential", &EnergyTerm::name));
+  std::erase_if(terms, [](const EnergyTerm& term) { return term.name.ends_with("(nm)"); });
+  return terms;
+}
+
+}  // namespace
+
+struct ForceCalculator::Parts {
+  Parts(const System& given, const EngineOptions& options)
+      : system(atRest(given)),
+        device(deviceFor(options)),
+        evaluator(*device, system,
+                  {.tuneMesh = options.tuneMesh, .timeStages = options.timeStages, .listMargin = kListMargin}) {}
+
+  void load() {
+    if (const std::optional<int> atom = evaluator.load(box)) refusePosition(*atom);
+  }
+
+  System system;
+  std::unique_ptr<Device> device;
+  Evaluator evaluator;
+  Matrix box = system.state.box;
+  std::vector<EnergyTerm> terms = potentialTerms(system);
+};
+
+ForceCalculator::ForceCalculator(const Model& model, const EngineOptions& options)
+    : parts_(std::make_unique<Parts>(*model.system_, options)) {
+  parts_->evaluator.writePositions(parts_->system.state.positions);
+  parts_->load();
+  parts_->evaluator.timers().reset();
+}
+ForceCalculator::ForceCalculator(ForceCalculator&&) noexcept = default;
+ForceCalculator& ForceCalculator::operator=(ForceCalculator&&) noexcept = default;
+ForceCalculator::~ForceCalculator() = default;
+
+void ForceCalculator::setBox(const Matrix3& box) {
+  requireUsableBox(box, parts_->system.parameters);
+  parts_->box = box;
+}
+
+void ForceCalculator::compute(std::span<const Float3> positions, std::span<Float3> forces, Energies* energies) {
+  requireOnePerAtom("positions", positions.size(), parts_->system.topology.atomCount);
+  requireOnePerAtom("forces", forces.size(), parts_->system.topology.atomCount);
+  parts_->evaluator.writePositions(positions);
+  computeOnDevice(energies);
+  parts_->evaluator.readForces(forces);
+}
+
+void* ForceCalculator::devicePositions() { return parts_->evaluator.positions().handle(); }
+void* ForceCalculator::deviceForces() { return parts_->evaluator.forces().handle(); }
+
+void ForceCalculator::computeOnDevice(Energies* energies) {
+  parts_->load();
+  const Observables found = parts_->evaluator.evaluate(parts_->system.state.step, energies != nullptr);
+  if (energies == nullptr) return;
+  *energies = {found.potential.total(), {}, found.virial};
+  for (const EnergyTerm& term : parts_->terms) energies->terms[term.name] = term.value(found);
+}
+
+std::string ForceCalculator::device() const { return nameOf(*parts_->device); }
+StageTimings ForceCalculator::timings() const { return timingsOf(parts_->evaluator.timers()); }
+
+}  // namespace brisk
