@@ -48,6 +48,10 @@ file(GLOB sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(brisk ${sources})
 target_link_libraries(brisk PRIVATE brisk_ensemble CLI11::CLI11)
 
+if(NOT BRISK_SANITIZE)
+  include(cmake/packaging.cmake)
+endif()
+
 if(BRISK_TESTS)
   enable_testing()
   add_subdirectory(tests)

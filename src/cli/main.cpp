@@ -25,6 +25,7 @@ constexpr const char* kUsage =
     "  brisk mdrun -h            list the options\n"
     "  brisk check md.tpr        say whether it runs, on what, and in how much memory\n"
     "  brisk devices             list the backends and their devices\n"
+    "  brisk --man               print the man page; --completion prints the script for bash\n"
     "  brisk grompp ...          hand this or any other command to GROMACS's gmx\n";
 
 std::atomic<int> stopSignals = 0;
@@ -56,6 +57,14 @@ int printVersion() {
   fmt::print("Brisk {}\n\nGROMACS version:     {}\nPrecision:           mixed\n\nBackends:\n", version(),
              gromacsVersion());
   printDevices();
+  return 0;
+}
+
+int printManual(bool completion) {
+  std::array<CommandHelp, 3> commands{{{}, {}, {"devices", "Lists the backends and their devices.", "", {}, {}}}};
+  static_cast<void>(parseMdrun({}, &commands[0]));
+  static_cast<void>(parseCheck({}, &commands[1]));
+  fmt::print("{}", completion ? completionScript(commands) : manPage(kUsage, commands));
   return 0;
 }
 
@@ -100,6 +109,7 @@ int dispatch(int count, char** arguments) {
   };
   if (place == words.end()) {
     if (has("version")) return printVersion();
+    if (has("man") || has("completion")) return printManual(has("completion"));
     const bool asked = has("h") || has("help");
     std::fputs(kUsage, asked ? stdout : stderr);
     return asked ? 0 : 1;

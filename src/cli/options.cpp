@@ -100,8 +100,12 @@ class Parser {
   [[nodiscard]] bool isGiven(const std::string& name) const { return app_.count("--" + name) > 0; }
   [[nodiscard]] const Words& valuesOf(const std::string& name) const { return app_.get_option("--" + name)->results(); }
 
-  /// Returns false if it has printed the help.
-  bool parse(const Words& words) {
+  /// Returns false if it has printed the help, or filled it in.
+  bool parse(const Words& words, CommandHelp* help) {
+    if (help != nullptr) {
+      *help = describe();
+      return false;
+    }
     Words translated;
     bool afterFlag = false;
     for (const std::string& word : words) {
@@ -131,6 +135,25 @@ class Parser {
 
  private:
   static std::string withOneDash(const std::string& text) { return CLI::detail::find_and_replace(text, "--", "-"); }
+
+  [[nodiscard]] CommandHelp describe() const {
+    CommandHelp help{wordsOf(app_.get_name()).back(), app_.get_description(), app_.get_footer(), {}, {}};
+    for (const CLI::Option* option : app_.get_options()) {
+      if (option->get_positional()) help.operandExtensions = wordsOf(kFileOptions.front().extensions);
+      if (option->get_positional() || option->get_description().empty() || option == app_.get_help_ptr()) continue;
+      CommandHelp::Option& entry = help.options.emplace_back();
+      entry = {option->get_lnames().front(), option->get_description(), option->get_expected_max() == 0, {}, {}};
+      // CLI11 spells a choice as TEXT:{a,b}.
+      const std::string type = option->get_type_name();
+      if (const std::size_t open = type.find('{'); open != std::string::npos) {
+        entry.choices = CLI::detail::split(type.substr(open + 1, type.find('}') - open - 1), ',');
+      }
+      for (const FileOption& file : kFileOptions) {
+        if (file.name == entry.name) entry.extensions = wordsOf(file.extensions);
+      }
+    }
+    return help;
+  }
 
   [[noreturn]] void refuse(const std::string& message) const {
     throw std::runtime_error(fmt::format("{}\n'{} -h' lists the options.", message, app_.get_name()));
@@ -269,7 +292,7 @@ void nameFiles(const Parser& parser, const std::string& stem, RunFiles& files) {
 
 }  // namespace
 
-std::optional<Request> parseMdrun(const Words& words) {
+std::optional<Request> parseMdrun(const Words& words, CommandHelp* help) {
   Parser parser("mdrun", "Runs the simulation that a .tpr file describes.");
   parser.app().footer("The other options of gmx mdrun are accepted with a note, or refused by name.");
   Request request;
@@ -309,7 +332,7 @@ std::optional<Request> parseMdrun(const Words& words) {
   parser.flag("v", request.verbose, "Show progress also where there is no terminal");
   parser.flag("version", request.wantsVersion);
   const ForeignOptions foreign(parser);
-  if (!parser.parse(words)) return std::nullopt;
+  if (!parser.parse(words, help)) return std::nullopt;
 
   foreign.apply(options);
   if (seed != -1) ensemble.exchange.seed = seed;
@@ -330,12 +353,12 @@ std::optional<Request> parseMdrun(const Words& words) {
   return request;
 }
 
-std::optional<Request> parseCheck(const Words& words) {
+std::optional<Request> parseCheck(const Words& words, CommandHelp* help) {
   Parser parser("check", "Says whether a .tpr file runs, on what, and in how much memory.");
   Request request;
   parser.app().add_option("input", request.files.input, "Run input")->required();
   const HardwareOptions hardware(parser, request);
-  if (!parser.parse(words)) return std::nullopt;
+  if (!parser.parse(words, help)) return std::nullopt;
   hardware.apply();
   request.files.input = withExtension(request.files.input, kFileOptions.front());
   return request;

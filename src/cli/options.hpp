@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "brisk/ensemble.hpp"
+#include "cli/manual.hpp"
 
 namespace brisk {
 
@@ -20,8 +21,8 @@ struct Request {
 };
 
 /// Both take the words of the command line without the program and the command, and throw if they are wrong.
-/// They return nothing if they have printed the help.
-[[nodiscard]] std::optional<Request> parseMdrun(const std::vector<std::string>& words);
-[[nodiscard]] std::optional<Request> parseCheck(const std::vector<std::string>& words);
+/// They return nothing if they have printed the help, or have been given `help` to fill in place of parsing.
+[[nodiscard]] std::optional<Request> parseMdrun(const std::vector<std::string>& words, CommandHelp* help = nullptr);
+[[nodiscard]] std::optional<Request> parseCheck(const std::vector<std::string>& words, CommandHelp* help = nullptr);
 
 }  // namespace brisk
