@@ -64,9 +64,8 @@ std::optional<int> Evaluator::load(const Matrix& box) {
     importPositions_(Queue::kMain, atoms_.count(), fineInverse(box), positions_, s.slotOf, s.positions, findings_);
     if (options_.placeSites) sites_.placeAll();
     if (needsSearch_) return;
-    const auto longestMove = static_cast<float>((field_.listPlan().outerRadius - field_.listPlan().innerRadius) / 2);
-    followLists_(Queue::kMain, atoms_.count(), longestMove, s.cell, searched_.positions, s.slotOf, s.positions,
-                 findings_);
+    followLists_(Queue::kMain, atoms_.count(), field_.listPlan().longestMove(), s.cell, searched_.positions, s.slotOf,
+                 s.positions, findings_);
   });
   if (const std::vector<int> found = findings_.read(); found != std::vector<int>(found.size())) {
     findings_.clear();

@@ -1,5 +1,6 @@
 #include "engine/landscape.hpp"
 
+#include "engine/at_rest.hpp"
 #include "model/error.hpp"
 
 namespace brisk {
@@ -9,6 +10,8 @@ using Queue::kMain;
 constexpr int kAtomsPerPart = 128;
 /// Narrow force sums are tried again after this many evaluations.
 constexpr int kNarrowingInterval = 100;
+/// In nm. The atom that goes farthest usually takes ten or more steps for half of this.
+constexpr double kDescentListMargin = 0.14;
 
 }  // namespace
 
@@ -23,16 +26,19 @@ Landscape::Landscape(Device& device, const System& system)
       update_(device, atoms_, coupling_, system),
       base_(device, atoms_.count()),
       trial_(device, atoms_.count()),
+      searched_(device, atoms_.count()),
+      findings_(device, kernels::kFindingCount),
       direction_(device, atoms_.count()),
       earlierForces_(device, atoms_.count()),
       parts_(device, (atoms_.count() + kAtomsPerPart - 1) / kAtomsPerPart) {
+  device_.forgetReplays();
   update_.followSort();
   stopAtoms_(kMain, atoms_.slots().count, atoms_.slots().velocities);
   if (!system.parameters.constraints.continuation && !move()) {
     throw Error("The starting structure cannot be made to satisfy the constraints.");
   }
   update_.sites().placeAll();
-  forces_.plan(system.state, 0);
+  forces_.plan(system.state, 0, kDescentListMargin);
 }
 
 std::vector<int> Landscape::takeStatus() {
@@ -58,35 +64,36 @@ std::optional<Landscape::Point> Landscape::tryMove(double length) {
   return move() ? evaluate() : std::nullopt;
 }
 
+bool Landscape::listsHold() {
+  const Slots& s = atoms_.slots();
+  followLists_(kMain, atoms_.count(), forces_.listPlan().longestMove(), s.cell, searched_.positions, s.slotOf,
+               s.positions, findings_);
+  if (findings_.read()[kernels::kFoundFarMove] == 0) return true;
+  findings_.clear();
+  return false;
+}
+
 std::optional<Landscape::Point> Landscape::evaluate() {
-  if (++evaluations_ % kNarrowingInterval == 0) forces_.narrowForces();
-  kernels::UpdateTask project{};
-  project.kick = project.drift = 1;
-  project.virialScale = -0.5F;
-  project.constrain = project.project = 1;
-  kernels::CouplingTask record{};
-  record.summed = record.fullStep = record.record = 1;
-  while (true) {
-    forces_.search();
-    update_.followSort();
-    applied_.enqueueBeside(0, true, [&] {
-      forces_.enqueue({.prune = true, .newBox = evaluations_ == 1, .measure = true, .energies = true});
-    });
+  const bool first = evaluations_ == 0;
+  if (++evaluations_ % kNarrowingInterval == 0 && forces_.narrowForces()) device_.forgetReplays();
+  const auto project = [&](const AtRest::Work& work) {
+    if (work.search) {
+      update_.followSort();
+      atoms_.save(searched_);
+    }
     update_.sites().spreadForces(true);
     stopAtoms_(kMain, atoms_.slots().count, atoms_.slots().velocities);
-    update_.enqueue(project);
-    coupling_.enqueue(record);
-    Observables observables = std::move(coupling_.takeRecords(1).front());
-    if (Alchemy* alchemy = forces_.alchemy()) alchemy->completeAtRest(observables);
-    const std::vector<int> status = takeStatus();
-    if (forces_.adapt(status)) {
-      atoms_.slots().forces.clear();
-      continue;
-    }
-    if (status[kernels::kNeededWideForces] > 1 || status[kernels::kFailedStep] != 0) return std::nullopt;
-    atoms_.save(trial_);
-    return Point{std::move(observables), productsOf(trial_.velocities, direction_)};
-  }
+    kernels::UpdateTask task{};
+    task.kick = task.drift = 1;
+    task.virialScale = -0.5F;
+    task.constrain = task.project = 1;
+    update_.enqueue(task);
+  };
+  std::optional<Observables> observables = AtRest{device_, atoms_, forces_, coupling_, applied_, true}.evaluate(
+      0, {.newBox = first, .search = first || !listsHold()}, project);
+  if (!observables || takeStatus()[kernels::kFailedStep] != 0) return std::nullopt;
+  atoms_.save(trial_);
+  return Point{std::move(*observables), productsOf(trial_.velocities, direction_)};
 }
 
 kernels::Products Landscape::turn(double share) {

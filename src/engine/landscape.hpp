@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "applied/applied_forces.hpp"
+#include "engine/evaluator.kernel.h"
 #include "engine/force_field.hpp"
 #include "motion/descent.kernel.h"
 #include "motion/update.hpp"
@@ -10,7 +11,8 @@
 namespace brisk {
 
 /// The potential energy as a minimiser explores it: from a base, along a direction, to a trial.
-/// Forces are those left after the constraints. Every evaluation has a search of its own, and misses no pair.
+/// Forces are those left after the constraints. No pair is missed: the lists are made anew as soon as an atom has
+/// moved by half their margin.
 class Landscape {
  public:
   struct Point {
@@ -49,6 +51,7 @@ class Landscape {
   void mix(double a, const Vectors& x, double b, Vectors& y);
   [[nodiscard]] kernels::Products productsOf(const Vectors& forces, const Vectors& direction);
   [[nodiscard]] bool move();
+  [[nodiscard]] bool listsHold();
   [[nodiscard]] std::vector<int> takeStatus();
 
   Device& device_;
@@ -59,7 +62,8 @@ class Landscape {
   Coupling coupling_;
   AppliedForces applied_;
   Update update_;
-  AtomState base_, trial_;
+  AtomState base_, trial_, searched_;
+  Buffer<int> findings_;
   Vectors direction_, earlierForces_;
   std::vector<Secant> secants_;  ///< The newest first.
   Buffer<kernels::Products> parts_;
@@ -70,6 +74,7 @@ class Landscape {
   BRISK_KERNEL(kFile, stopAtoms);
   BRISK_KERNEL(kFile, mixVectors);
   BRISK_KERNEL(kFile, sumProducts);
+  BRISK_KERNEL("engine/evaluator.kernel.h", followLists);
 };
 
 }  // namespace brisk

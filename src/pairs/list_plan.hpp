@@ -17,6 +17,8 @@ struct ListPlan {
   double outerRadius = 0;
   double innerRadius = 0;
 
+  /// No pair within the inner radius is missed until an atom has gone this far since the search.
+  [[nodiscard]] float longestMove() const { return static_cast<float>((outerRadius - innerRadius) / 2); }
   [[nodiscard]] std::string describe() const;
 };
 

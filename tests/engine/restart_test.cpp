@@ -208,18 +208,21 @@ TEST_F(Restart, WhatDoesNotFitIsRefusedAndNothingIsTouched) {
 }
 
 // GROMACS's own runs differ by 1e-5 of the energy from rounding alone.
-TEST_F(Restart, CheckpointsOfGromacsAreContinued) {
+TEST_F(Restart, CheckpointsOfGromacsAndOfEveryReleaseAreContinued) {
   ASSERT_EQ(brisk_(mdrun("-deffnm whole -nsteps 60")), 0);
   const readers::EnergyFrame whole = readers::readEdr(brisk_.read("whole.edr")).back();
-  for (const std::string year : {"2019", "2026"}) {
-    fs::copy_file(sourcePath("tests/data/water/" + year + ".cpt"), brisk_.path(year + ".cpt"));
-    ASSERT_EQ(brisk_(mdrun("-nsteps 29 -cpi -noappend -deffnm " + year)), 0) << brisk_.printed();
-    EXPECT_TRUE(contains(brisk_.printed(), "from step 31 correctly, though not bit for bit"));
-    const readers::EnergyFrame last = readers::readEdr(brisk_.read(year + ".part0002.edr")).back();
+  for (const std::string writer : {"2019", "2026", "brisk-0-1"}) {
+    fs::copy_file(sourcePath("tests/data/water/" + writer + ".cpt"), brisk_.path(writer + ".cpt"));
+    ASSERT_EQ(brisk_(mdrun("-nsteps 29 -cpi -noappend -deffnm " + writer)), 0) << brisk_.printed();
+    EXPECT_TRUE(contains(brisk_.printed(), "Continuing from step 31 "));
+    if (!writer.starts_with("brisk")) {
+      EXPECT_TRUE(contains(brisk_.printed(), "though not bit for bit"));
+    }
+    const readers::EnergyFrame last = readers::readEdr(brisk_.read(writer + ".part0002.edr")).back();
     EXPECT_EQ(last.step, 60);
     for (const char* name : {"Potential", "Kinetic En.", "Conserved En.", "Volume", "Box-Vel-XX"}) {
       const double expected = whole.terms.at(name).value;
-      EXPECT_NEAR(last.terms.at(name).value, expected, 2e-3 * std::abs(expected)) << year << ' ' << name;
+      EXPECT_NEAR(last.terms.at(name).value, expected, 2e-3 * std::abs(expected)) << writer << ' ' << name;
     }
   }
 }

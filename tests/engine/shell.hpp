@@ -62,8 +62,9 @@ class Shell {
 
   /// `setting` is what the shell gets before the command: variables, or commands of its own.
   [[nodiscard]] Process start(const std::string& arguments, const std::string& setting = "") {
-    return Process(fmt::format("cd '{}' && {} exec '{}' >'{}' 2>&1 {}", work_.path().string(), setting,
-                               program().string(), (capture_ / std::to_string(++commands_)).string(), arguments));
+    return Process(fmt::format("unset GMX_MAXBACKUP; cd '{}' && {} exec '{}' >'{}' 2>&1 {}", work_.path().string(),
+                               setting, program().string(), (capture_ / std::to_string(++commands_)).string(),
+                               arguments));
   }
   int operator()(const std::string& arguments, const std::string& setting = "") {
     return start(arguments, setting).end();
