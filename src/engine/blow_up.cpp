@@ -148,6 +148,11 @@ BlowUp::BlowUp(const System& system, State sound, const Failure& failure)
     : Error("The system is unstable. At step {}, {}", sound.step, explain(system, sound, failure)),
       sound_(std::move(sound)) {}
 
+std::string explainFailedStart(const System& system, int atom) {
+  return fmt::format("The starting structure cannot be made to satisfy the constraints around {}.\nLikely cause: {}",
+                     describeAtom(system.topology, atom), likelyCause(system, system.state, atom));
+}
+
 std::string describeAtom(const Topology& topology, int atom) {
   ResidueNumbering numbering(topology);
   topology.forEachMolecule([&](const MoleculeType& type, int firstAtom) {

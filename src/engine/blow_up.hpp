@@ -26,6 +26,9 @@ class BlowUp : public Error {
   State sound_;
 };
 
+/// The message for a run whose constraints cannot be met around this atom before the first step.
+[[nodiscard]] std::string explainFailedStart(const System& system, int atom);
+
 /// Such as "atom 17 (CA of residue ALA 2 in Protein_A)", with the numbers of a structure file. `atom` counts from 0.
 [[nodiscard]] std::string describeAtom(const Topology& topology, int atom);
 

@@ -62,9 +62,7 @@ Dynamics::Dynamics(Device& device, const System& system, const Schedule& schedul
     coupling_.adopt(*history, system.state.time, integrator_.workAt(step_ - 1, false, false).pushPiston);
   integrator_.prepare();
   if (const int atom = atoms_.slots().status.read()[kernels::kFailedAtom]; atom != 0) {
-    throw Error(
-        "The starting structure cannot be made to satisfy the constraints around {}. Minimise the energy first.",
-        describeAtom(system.topology, atom - 1));
+    throw Error("{}", explainFailedStart(system, atom - 1));
   }
   takeSnapshot();
 }

@@ -236,7 +236,11 @@ TEST_P(Runs, BlowUpEndsInAnErrorAndReportsNothingThatIsNotFinite) {
          s.state.velocities.clear();
          addBarostat(s, 1e4, 1e-3, 0.1, 1);
        }},
-      {"constraints", [](System& s) { s.state.positions[49] = s.state.positions[50] = s.state.positions[48]; }}};
+      {"constraints", [](System& s) { s.state.positions[49] = s.state.positions[50] = s.state.positions[48]; }},
+      {"time step of 200 fs is too long", [](System& s) {
+         s.parameters.timeStep = 0.2;
+         s.parameters.constraints.continuation = false;
+       }}};
   for (const auto& [message, fault] : faults) {
     System system = stable;
     system.parameters.stepCount = 60;
