@@ -29,7 +29,8 @@ WIDE_STRUCT(PerturbedTerm) {
   int4 atoms;  ///< -1 where absent.
   float4 a[2], b[2];
   int formula, component;
-  int energySum, coulombSum;
+  short energySum, coulombSum;
+  short firstGroup, secondGroup;  ///< As in PerturbedPair.
 };
 
 DEVICE float4 mixedFour(float4 a, float4 b, float lambda) {
@@ -81,7 +82,9 @@ ITEM_KERNEL(perturbedTerms, LAMBDA_PARAMETERS, const PairModel bare, const Softe
                                 r.first,
                                 0,
                                 term.coulombSum,
-                                term.energySum};
+                                term.energySum,
+                                term.firstGroup,
+                                term.secondGroup};
     Softening own = core;
     if (term.formula == kFixedPair) own.coulomb = own.lennardJones = 0;
     f.first = sumPair(&bare, plain, &own, &pair, &task, lambdas, item, sums, responses);

@@ -11,6 +11,7 @@ STRUCT(PerturbedPair) {
   float3 r;
   int excluded;
   int coulombSum, lennardJonesSum;
+  int firstGroup, secondGroup;  ///< Of the energy groups, or -1 if the run has none.
 };
 
 DEVICE MixedPair pairAt(const PairModel* model, const PairFlavour flavour, const Softening* core,
@@ -32,6 +33,10 @@ DEVICE float3 sumPair(const PairModel* model, const PairFlavour flavour, const S
   if (!task->energies) return force;
   addSum(sums, item, pair->coulombSum, own.coulomb.energy);
   addSum(sums, item, pair->lennardJonesSum, own.lennardJones.energy);
+  if (pair->firstGroup >= 0) {
+    const int first = pair->coulombSum == kSumCoulomb ? kGroupCoulomb : kGroupPairCoulomb;
+    addGroupSums(sums, item, pair->firstGroup, pair->secondGroup, first, own.coulomb.energy, own.lennardJones.energy);
+  }
   addResponse(responses, item, kCoulombLambda, own.coulomb.slope);
   addResponse(responses, item, kLennardJonesLambda, own.lennardJones.slope);
   for (int state = 0; state < task->foreign; ++state) {

@@ -89,6 +89,7 @@ STRUCT(RowShape) {
   int capacity;
   int lanes;  ///< The items that share a row.
   int typeCount;
+  int hasEnergyGroups;
 };
 
 /// `shape.lanes` items for each perturbed atom, which take turns at its exclusions and then its row. The table holds
@@ -96,7 +97,8 @@ STRUCT(RowShape) {
 ITEM_KERNEL(perturbedPairs, LAMBDA_PARAMETERS, const PairModel model, const Softening core, const RowShape shape,
             GLOBAL const AtomStates* RESTRICT states, GLOBAL const float2* RESTRICT table,
             GLOBAL const PerturbedAtom* RESTRICT perturbed, GLOBAL const int* RESTRICT excluded,
-            GLOBAL const int* RESTRICT rowLengths, GLOBAL const uint* RESTRICT rows) {
+            GLOBAL const int* RESTRICT rowLengths, GLOBAL const uint* RESTRICT rows, GLOBAL const int* RESTRICT atomOf,
+            GLOBAL const uchar* RESTRICT energyGroupOf) {
   BEGIN_ITEM;
   PairFlavour flavour = model.flavour;
   flavour.degree = PERTURBED_DEGREE;
@@ -129,6 +131,9 @@ ITEM_KERNEL(perturbedPairs, LAMBDA_PARAMETERS, const PairModel model, const Soft
     pair.b = b;
     pair.coulombSum = kSumCoulomb;
     pair.lennardJonesSum = kSumLennardJones;
+    const bool byGroup = shape.hasEnergyGroups && task.energies;
+    pair.firstGroup = byGroup ? energyGroupOf[self.atom] : -1;
+    pair.secondGroup = byGroup ? energyGroupOf[atomOf[partner]] : -1;
     const float3 force = sumPair(&model, flavour, &core, &pair, &task, lambdas, item, sums, responses);
     if (largestMagnitude(force) == 0) continue;
     addForce(forces, task.forceLayout, partner, force, status);

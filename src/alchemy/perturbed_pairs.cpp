@@ -72,6 +72,10 @@ PerturbedPairs::PerturbedPairs(Device& device, LambdaState& state, const PairLis
   rowLengths_.resize(device, perturbed.size());
   shape_.lanes = lanesFor(device.info(), perturbed.size());
   shape_.typeCount = topology.typeCount;
+  shape_.hasEnergyGroups = topology.hasEnergyGroups();
+  std::vector<kernels::uchar> energyGroupOf = topology.groups[GroupKind::kEnergy].indices;
+  energyGroupOf.resize(shape_.hasEnergyGroups != 0 ? topology.atomCount : 0);
+  energyGroupOf_ = {device, energyGroupOf};
 }
 
 void PerturbedPairs::followSort() {
@@ -111,7 +115,7 @@ void PerturbedPairs::search() {
 
 void PerturbedPairs::enqueue() {
   state_.launch(perturbedPairs_, perturbed_.size() * shape_.lanes, model_, core_, shape_, states_, table_, perturbed_,
-                excluded_, rowLengths_, rows_);
+                excluded_, rowLengths_, rows_, state_.atoms.slots().atomOf, energyGroupOf_);
 }
 
 }  // namespace brisk

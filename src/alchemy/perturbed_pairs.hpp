@@ -38,7 +38,7 @@ class PerturbedPairs {
   kernels::RowShape shape_{};
   float radius_ = 0;
   Buffer<kernels::AtomStates> byAtom_, states_;
-  Buffer<kernels::uchar> perturbedBits_;
+  Buffer<kernels::uchar> perturbedBits_, energyGroupOf_;
   Buffer<kernels::PerturbedAtom> perturbed_;
   Buffer<int> excluded_, rowLengths_;
   Buffer<kernels::uint> rows_;

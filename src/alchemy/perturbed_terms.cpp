@@ -75,6 +75,9 @@ void convert(const System& system, const Rule& rule, Values p, double charges, f
 std::vector<PerturbedTerm> termsOf(const System& system) {
   const Topology& topology = system.topology;
   const auto atomAt = [&](int atom) -> const Atom& { return topology.atom(atom); };
+  const auto energyGroupOf = [&](int atom) {
+    return static_cast<short>(topology.hasEnergyGroups() ? topology.groups[GroupKind::kEnergy].of(atom) : -1);
+  };
   std::vector<PerturbedTerm> terms;
   for (const Rule& rule : kRules) {
     topology.forEachInteraction(rule.term, [&](std::span<const int> atoms, int parameters) {
@@ -84,8 +87,10 @@ std::vector<PerturbedTerm> termsOf(const System& system) {
       term.atoms = {atoms[0], atoms[1], atoms.size() > 2 ? atoms[2] : -1, atoms.size() > 3 ? atoms[3] : -1};
       term.formula = rule.formula;
       term.component = rule.component;
-      term.energySum = shortRange ? kSumLennardJones : kSumListed + static_cast<int>(rule.term);
+      term.energySum = static_cast<short>(shortRange ? kSumLennardJones : kSumListed + static_cast<int>(rule.term));
       term.coulombSum = shortRange ? kSumCoulomb : kSumPairCoulomb;
+      term.firstGroup = energyGroupOf(atoms[0]);
+      term.secondGroup = energyGroupOf(atoms[1]);
       const Atom &first = atomAt(atoms[0]), &second = atomAt(atoms[1]);
       convert(system, rule, topology.termParameters[parameters].a, first.charge * second.charge, term.a);
       convert(system, rule, topology.termParameters[parameters].b, first.chargeB * second.chargeB, term.b);

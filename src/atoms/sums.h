@@ -99,6 +99,17 @@ DEVICE void addSum(GLOBAL int64* sums, int item, int which, float value) {
   addToSharedSum(sums + index, roundToLong(value * SUM_UNITS));
 }
 
+/// The kGroupPairSums of two energy groups.
+enum { kGroupCoulomb, kGroupLennardJones, kGroupPairCoulomb, kGroupPairLennardJones };
+
+/// Adds to the sums `first` and `first + 1` of energy groups a and b.
+DEVICE void addGroupSums(GLOBAL int64* sums, int item, int a, int b, int first, float coulomb, float lennardJones) {
+  if (coulomb == 0 && lennardJones == 0) return;
+  const int index = kSumGroupPairs + kGroupPairSums * (max(a, b) * (max(a, b) + 1) / 2 + min(a, b)) + first;
+  addSum(sums, item, index, coulomb);
+  addSum(sums, item, index + 1, lennardJones);
+}
+
 /// Adds up the stripes of one of `values` sums and, unless they are to be kept, clears them.
 DEVICE int64 foldStripes(GLOBAL int64* sums, int which, int values, bool keep) {
   uint64 total = 0;

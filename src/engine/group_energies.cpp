@@ -1,5 +1,6 @@
 #include "engine/group_energies.hpp"
 
+#include "alchemy/perturbed_terms.hpp"
 #include "bonded/bonded_terms.hpp"
 
 namespace brisk {
@@ -15,7 +16,7 @@ GroupEnergies::GroupEnergies(Device& device, const Atoms& atoms, const PairLists
   for (const LennardJones& pair : atoms.types().table) table.push_back(kernels::vec2(6 * pair.c6, 12 * pair.c12));
   table_ = {device, table};
 
-  const BondedTerms terms(system);
+  const BondedTerms terms(withoutPerturbedTerms(system));
   std::vector<kernels::ListedPair> pairs;
   for (std::size_t n = 0; n < terms.atoms.size(); ++n) {
     if (terms.interactions[n].formula != kernels::kListedPair) continue;

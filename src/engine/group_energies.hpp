@@ -5,7 +5,7 @@
 
 namespace brisk {
 
-/// Splits the short-range and 1-4 energies by pairs of energy groups.
+/// Splits the short-range and 1-4 energies by pairs of energy groups. Perturbed pairs add their own.
 class GroupEnergies {
  public:
   GroupEnergies(Device& device, const Atoms& atoms, const PairLists& lists, const System& system,

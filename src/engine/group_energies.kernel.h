@@ -7,16 +7,6 @@
 
 BEGIN_KERNELS
 
-/// The four sums of two groups, from kSumGroupPairs on.
-enum { kGroupCoulomb, kGroupLennardJones, kGroupPairCoulomb, kGroupPairLennardJones };
-
-DEVICE void addGroupSums(GLOBAL int64* sums, int item, int a, int b, int first, float coulomb, float lennardJones) {
-  if (coulomb == 0 && lennardJones == 0) return;
-  const int index = kSumGroupPairs + kGroupPairSums * (max(a, b) * (max(a, b) + 1) / 2 + min(a, b)) + first;
-  addSum(sums, item, index, coulomb);
-  addSum(sums, item, index + 1, lennardJones);
-}
-
 /// Per own slot of each tile of the outer list: its pairs with the stage. The table is CompactTypes's, with 6 c6 and
 /// 12 c12.
 ITEM_KERNEL(sumStagesByGroup, const PairModel model, const ListShape shape, int typeCount,

@@ -138,7 +138,6 @@ void checkFreeEnergy(const System& system, Refusals& refusals) {
   if (!p.freeEnergy.enabled) return;
   checkLambdas(p, refusals);
   refusals.add(p.lennardJones.hasMesh() && hasPerturbedAtoms(system), "LJ-PME with perturbed atoms");
-  refusals.add(system.topology.hasEnergyGroups(), "energygrps with free-energy");
   refusals.add(FieldForces::areNeeded(p) && perturbs(system, &Atom::charge, &Atom::chargeB),
                "perturbed charges with an electric field or a dipole correction");
   for (const Term term : allOf<Term>()) {

@@ -282,6 +282,26 @@ TEST_P(FreeEnergies, PairsWithinADecoupledMoleculeCountAsShortRange) {
   EXPECT_NEAR(after.lennardJones - before.lennardJones, lennardJones, 1e-3);
 }
 
+TEST_P(FreeEnergies, EnergyGroupsMixThoseOfTheEndStates) {
+  if (compilesSlowly()) GTEST_SKIP();
+  System system = morphing(CoulombMethod::kPme);
+  AtomGroups& groups = system.topology.groups[GroupKind::kEnergy];
+  groups.names = {"A", "B", "C"};
+  for (int i = 0; i < system.topology.atomCount; ++i) groups.indices.push_back(i % 3);
+  const auto splitOf = [&](const System& input) { return evaluateFully(device(), input).observables.groupPairs; };
+  const std::vector found = splitOf(system), a = splitOf(endState(system, 0)), b = splitOf(endState(system, 1));
+  const Lambdas lambdas = system.parameters.freeEnergy.states[1];
+  ASSERT_EQ(found.size(), 6);
+  for (std::size_t n = 0; n < found.size(); ++n) {
+    for (const auto& [term, component] : {std::pair{&GroupPairEnergy::coulomb, kCoulomb},
+                                          {&GroupPairEnergy::pairCoulomb, kCoulomb},
+                                          {&GroupPairEnergy::lennardJones, kLennardJones},
+                                          {&GroupPairEnergy::pairLennardJones, kLennardJones}}) {
+      EXPECT_NEAR(found[n].*term, std::lerp(a[n].*term, b[n].*term, lambdas[component]), 0.02) << n;
+    }
+  }
+}
+
 System changingChain() {
   System system = bareChain();
   switchOn(system);
