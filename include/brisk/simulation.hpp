@@ -28,6 +28,8 @@ struct RunFiles {
   std::filesystem::path startCheckpoint{};  ///< The run goes on from this one, if there is such a file.
   std::filesystem::path rerunTrajectory{};  ///< If given, its frames are evaluated and nothing moves.
   std::filesystem::path lambdaTable{};      ///< dH/dlambda and energy differences, of a run with free energy.
+  /// They are name_pullx.xvg and name_pullf.xvg, and a part's number goes with the name: name.part0002_pullx.xvg.
+  bool pullTablesHaveSuffix = false;
 };
 
 enum class Processor : std::uint8_t { kAny, kCpu, kGpu };

@@ -62,6 +62,18 @@ constexpr std::array kRefusals{
     Refusal{"field", "a table of the electric field"}, Refusal{"pforce", "a list of large forces", "-1"}};
 constexpr const char* kInteractiveFlags = "imdwait imdterm imdpull";
 
+/// As in GROMACS, the start of a choice stands for the first that has it.
+CLI::Validator oneOf(const Words& choices) {
+  const CLI::Validator isMember = CLI::IsMember(choices);
+  const auto complete = [=](std::string& word) {
+    const auto found =
+        std::ranges::find_if(choices, [&](const std::string& choice) { return choice.starts_with(word); });
+    if (!word.empty() && found != choices.end()) word = *found;
+    return isMember(word);
+  };
+  return {complete, isMember.get_description()};
+}
+
 /// Edits of one character, or swaps of two neighbours, that turn one word into the other.
 std::size_t editDistance(std::string_view a, std::string_view b) {
   std::vector cost(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
@@ -179,7 +191,7 @@ class HardwareOptions {
   HardwareOptions(Parser& parser, Request& request) : request_(request) {
     RunOptions& options = request.options;
     const CLI::Range counts(0, 4096);
-    parser.value("nb", processor_, "Where the whole step runs")->check(CLI::IsMember({"auto", "cpu", "gpu"}));
+    parser.value("nb", processor_, "Where the whole step runs")->transform(oneOf({"auto", "cpu", "gpu"}));
     parser.value("backend", options.backend, "How it runs")->check(CLI::IsMember({"cpu", "cuda", "opencl", "sycl"}));
     parser.value("gpu_id", gpus_, "The device, as `brisk devices` numbers them; of a list, the first");
     parser.value("gputasks", tasks_);
@@ -221,9 +233,9 @@ class ForeignOptions {
       for (const std::string& name : wordsOf(names))
         parser.value(idle_.emplace_back(name))->check(check)->expected(1, values);
     };
-    steers(kPlacements, CLI::IsMember({"auto", "cpu", "gpu"}));
-    steers("pin", CLI::IsMember({"auto", "on", "inherit", "off"}));
-    steers("dlb", CLI::IsMember({"auto", "no", "yes"}));
+    steers(kPlacements, oneOf({"auto", "cpu", "gpu"}));
+    steers("pin", oneOf({"auto", "on", "inherit", "off"}));
+    steers("dlb", oneOf({"auto", "no", "yes"}));
     steers(kSteeringIntegers, CLI::TypeValidator<int>());
     steers(kSteeringReals, CLI::Number);
     steers(kSteeringTexts, {});
@@ -288,6 +300,7 @@ void nameFiles(const Parser& parser, const std::string& stem, RunFiles& files) {
     if (path.empty()) path = stem.empty() ? option.stem : stem + option.suffix;
     path = withExtension(path, option);
   }
+  files.pullTablesHaveSuffix = !stem.empty() && !parser.isGiven("px") && !parser.isGiven("pf");
 }
 
 }  // namespace
@@ -317,7 +330,7 @@ std::optional<Request> parseMdrun(const Words& words, CommandHelp* help) {
   parser.flag("confout", writeStructure, "Write the final structure and checkpoint (yes)");
   parser.flag("backup", request.backups, "Rename files that are in the way to #name.1# (yes)");
   parser.flag("rerunvsite", options.placeSites, "Build the virtual sites anew in a rerun");
-  parser.value("xvg", plots, "Whether tables have titles and legends")->check(CLI::IsMember({"xmgrace", "none"}));
+  parser.value("xvg", plots, "Whether tables have titles and legends")->transform(oneOf({"xmgrace", "none"}));
   Ensemble ensemble;
   std::int64_t seed = -1;
   parser.value("multidir", ensemble.folders, "Run a simulation in each of these folders, all at once");

@@ -102,6 +102,7 @@ class Run {
     if (parameters_.freeEnergy.grows() && !parameters_.reruns) requireSupported(system_);
     OutputPaths paths{{{files.log, files.energies, files.compressedTrajectory, files.trajectory, files.pullPositions,
                         files.pullForces, files.lambdaTable}}};
+    paths.pullTablesHaveSuffix = files.pullTablesHaveSuffix;
     if (parameters_.reruns) {
       openTrajectory();
     } else {

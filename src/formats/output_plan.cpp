@@ -16,15 +16,19 @@ bool isThere(const fs::path& path) {
   return fs::exists(path, ignored);
 }
 
+/// The number of a part is followed by the extension, or by a suffix such as _pullx and then the extension.
 fs::path withoutPart(const fs::path& path) {
   const std::string part = path.stem().extension().string();
-  const bool numbered =
-      part.size() >= 9 && part.starts_with(".part") && part.find_first_not_of("0123456789", 5) == part.npos;
-  return numbered ? withEnding(withEnding(path, ""), path.extension()) : path;
+  const std::size_t end = std::min(part.find_first_not_of("0123456789", 5), part.size());
+  const bool numbered = end >= 9 && part.starts_with(".part") && (end == part.size() || part.find("_pull") == end);
+  return numbered ? withEnding(withEnding(path, ""), part.substr(end) + path.extension().string()) : path;
 }
 
-fs::path withPart(const fs::path& path, int part) {
-  return withEnding(withoutPart(path), fmt::format(".part{:04}{}", part, path.extension().string()));
+fs::path withPart(const fs::path& path, int part, bool beforeSuffix = false) {
+  const fs::path whole = withoutPart(path);
+  std::string name = whole.stem().string();
+  name.insert(beforeSuffix ? std::min(name.rfind('_'), name.size()) : name.size(), fmt::format(".part{:04}", part));
+  return whole.parent_path() / (name + whole.extension().string());
 }
 
 /// Finds the files that a checkpoint vouches for.
@@ -102,10 +106,10 @@ OutputPlan planOutput(const OutputPaths& paths, const EnumTable<Stream, bool>& d
   OutputPlan plan;
   plan.part = start != nullptr ? start->part + 1 : 1;
   const bool inParts = !append.value_or(start == nullptr || appendsByDefault(*start));
-  const auto newName = [&](const fs::path& path) {
-    return inParts && !path.empty() ? withPart(path, plan.part) : path;
+  const auto newName = [&](const fs::path& path, bool hasSuffix) {
+    return inParts && !path.empty() ? withPart(path, plan.part, hasSuffix) : path;
   };
-  plan.structure = newName(paths.structure);
+  plan.structure = newName(paths.structure, false);
   if (start != nullptr) {
     for (const FileMark& mark : start->files) OutputFile::checkUnused(mark.name);
   }
@@ -114,7 +118,8 @@ OutputPlan planOutput(const OutputPaths& paths, const EnumTable<Stream, bool>& d
     const fs::path& path = paths.streams[stream];
     std::optional<Destination>& destination = plan.streams[stream];
     if (start == nullptr || inParts) {
-      if (due[stream]) destination = {newName(path), {}};
+      const bool pulls = stream == Stream::kPullPositions || stream == Stream::kPullForces;
+      if (due[stream]) destination = {newName(path, pulls && paths.pullTablesHaveSuffix), {}};
     } else {
       // A trajectory that gets no frame in this part may get one in the next, so checkpoints go on vouching for it.
       Continuation continuation(*start, append.has_value(), plan);

@@ -18,6 +18,7 @@ struct OutputPaths {
   EnumTable<Stream, std::filesystem::path> streams;
   std::filesystem::path structure{};   ///< A .gro or .pdb file; may be empty if no final state will be given.
   std::filesystem::path checkpoint{};  ///< Likewise.
+  bool pullTablesHaveSuffix = false;   ///< As in RunFiles.
 };
 
 struct OutputOptions {

@@ -63,8 +63,8 @@ TEST(Command, TakesWhatScriptsGiveGromacsWithOneNote) {
   Shell brisk;
   ASSERT_EQ(
       brisk("-quiet -nice 0 mdrun -s in.tpr -nsteps 20 -nb cpu -ntmpi 3 -ntomp 1 -pme gpu -pmefft gpu -bonded gpu "
-            "-update gpu -pin on -pinoffset 0 -pinstride 1 -npme -1 -dlb yes -dd 2 1 1 -nstlist 80 -gpu_id 01 "
-            "-gputasks 0011 -noddcheck -dhdl -replex 0 -maxh -1 -reprod -v no --deffnm md -tunepme false -xvg none "
+            "-update gpu -pin on -pinoffset 0 -pinstride 1 -npme -1 -dlb y -dd 2 1 1 -nstlist 80 -gpu_id 01 "
+            "-gputasks 0011 -noddcheck -dhdl -replex 0 -maxh -1 -reprod -v no --deffnm md -tunepme false -xvg no "
             "-c md.pdb -resetstep 5 -timing -cpt -1"),
       0)
       << brisk.printed();

@@ -161,8 +161,12 @@ TEST_F(Restart, NoappendStartsNumberedPartsAndKeepsToThem) {
   ASSERT_EQ(brisk_(mdrun("-deffnm whole -nsteps 60")), 0);
   EXPECT_TRUE(brisk_.read("md.part0001.xtc") + brisk_.read("md.part0002.xtc") == brisk_.read("whole.xtc"));
   EXPECT_TRUE(brisk_.read("md.part0002.gro") == brisk_.read("whole.gro"));
-  EXPECT_TRUE(contains(brisk_.read("md_pullf.part0002.xvg"), "Pull force"));
+  EXPECT_TRUE(contains(brisk_.read("md.part0002_pullf.xvg"), "Pull force"));
   EXPECT_TRUE(contains(brisk_.read("md.part0002.log"), "Statistics over 31 steps"));
+  ASSERT_EQ(brisk_(md("-nsteps 30 -cpi -append")), 0) << brisk_.printed();
+  EXPECT_TRUE(contains(brisk_.read("md.part0002_pullf.xvg"), "\n0.1760\t"));  // Step 88.
+  ASSERT_EQ(brisk_(md("-nsteps 30 -cpi -noappend -px md_pullx -pf md_pullf")), 0);
+  EXPECT_TRUE(contains(brisk_.read("md_pullf.part0004.xvg"), "Pull force"));
 }
 
 TEST_F(Restart, AnyNumberedCheckpointCanBeContinued) {
