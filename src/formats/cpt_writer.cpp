@@ -3,6 +3,7 @@
 #include "formats/cpt.hpp"
 #include "formats/cpt_layout.hpp"
 #include "formats/log.hpp"
+#include "formats/simulators.hpp"
 #include "formats/xdr_writer.hpp"
 #include "model/perturbation.hpp"
 
@@ -10,18 +11,6 @@ namespace brisk {
 namespace {
 
 using namespace cpt;  // NOLINT(google-build-using-namespace): the names of the entries.
-
-/// GROMACS 2026 takes a checkpoint only in the form of the simulator that it would choose for the input.
-bool runsOnModularSimulator(const System& system) {
-  const RunParameters& parameters = system.parameters;
-  const auto isPresent = [&](Term term) {
-    return (isVirtualSite(term) || term == Term::kDistanceRestraint) && system.topology.interactionCount(term) > 0;
-  };
-  return parameters.integrator == Integrator::kVelocityVerlet && !parameters.hasFrozenAtoms() &&
-         !parameters.anneals() &&
-         std::ranges::count(parameters.accelerations, Vector{}) == std::ssize(parameters.accelerations) &&
-         parameters.pairList.interval != 0 && std::ranges::none_of(allOf<Term>(), isPresent);
-}
 
 std::uint32_t stateEntries(const RunParameters& parameters) {
   const PressureCoupling& pressure = parameters.pressureCoupling;

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "formats/input_file.hpp"
+#include "formats/simulators.hpp"
 #include "formats/tpr_input.hpp"
 #include "model/validation.hpp"
 
@@ -109,6 +110,10 @@ System readAll(std::span<const std::byte> bytes) {
   Input input(XdrReader(body, encoding, header.doublePrecision), header.format);
   System system = readBody(input, header);
   if (const std::optional<std::string_view> fault = findFault(system)) throw DamagedFile("{}", *fault);
+  // Brisk starts from full-step velocities only in a run that is no continuation.
+  if (system.parameters.integrator == Integrator::kVelocityVerlet && !runsOnModularSimulator(system)) {
+    system.parameters.constraints.continuation = false;
+  }
   return system;
 }
 
