@@ -24,6 +24,16 @@ Vector fractionOf(const AtomVector& position, const Matrix& box) {
   return {x - std::floor(x), y - std::floor(y), z - std::floor(z)};
 }
 
+std::vector<FixedPosition> fixedPositionsOf(const State& state) {
+  std::vector<FixedPosition> positions(state.positions.size());
+  std::ranges::transform(state.positions, positions.begin(), [&](const AtomVector& position) {
+    const Vector fraction = fractionOf(position, state.box);
+    const auto fixed = [&](int d) { return static_cast<int>(std::lrint(fraction.at(d) * kFractionUnit)); };
+    return FixedPosition{fixed(0), fixed(1), fixed(2)};
+  });
+  return positions;
+}
+
 }  // namespace
 
 CompactTypes::CompactTypes(const System& system) : ofTopologyType(system.topology.typeCount) {
@@ -62,16 +72,6 @@ double chargeScale(const Electrostatics& electrostatics) {
 }
 
 std::array<double, 6> lowerHalf(const Matrix& m) { return {m[0][0], m[1][0], m[1][1], m[2][0], m[2][1], m[2][2]}; }
-
-std::vector<FixedPosition> fixedPositionsOf(const State& state) {
-  std::vector<FixedPosition> positions(state.positions.size());
-  std::ranges::transform(state.positions, positions.begin(), [&](const AtomVector& position) {
-    const Vector fraction = fractionOf(position, state.box);
-    const auto fixed = [&](int d) { return static_cast<int>(std::lrint(fraction.at(d) * kFractionUnit)); };
-    return FixedPosition{fixed(0), fixed(1), fixed(2)};
-  });
-  return positions;
-}
 
 Atoms::Atoms(Device& device, const System& system)
     : device_(device),

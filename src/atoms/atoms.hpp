@@ -28,7 +28,6 @@ struct CompactTypes {
 /// Charges on the device are multiplied by this, so that a product of two is an energy times a length.
 [[nodiscard]] double chargeScale(const Electrostatics& electrostatics);
 [[nodiscard]] std::array<double, 6> lowerHalf(const Matrix& matrix);
-[[nodiscard]] std::vector<FixedPosition> fixedPositionsOf(const State& state);
 
 /// Positions and velocities on the device, in the topology's order.
 struct AtomState {

@@ -243,6 +243,17 @@ TEST_P(CommandOn, ListsItsDeviceAndTakesItByNumber) {
   EXPECT_TRUE(contains(brisk.printed(), GetParam() + " backend has no device 99"));
 }
 
+// The address sanitizer cannot start under a limit on the address space.
+#ifndef __SANITIZE_ADDRESS__
+TEST(Command, SaysWhenMemoryRunsOut) {
+  Shell brisk;
+  // A sparse file that starts like a run input.
+  fs::resize_file(brisk.path("in.tpr"), 400'000'000);
+  EXPECT_EQ(brisk("mdrun -s in -nb cpu", "ulimit -v 200000;"), 1);
+  EXPECT_TRUE(contains(brisk.printed(), "too little memory"));
+}
+#endif
+
 TEST(Command, SaysWhatIsWrongAndWritesNothing) {
   Shell brisk;
   std::ofstream(brisk.path("cut.tpr")) << brisk.read("in.tpr").substr(0, 5000);

@@ -82,6 +82,16 @@ TEST(KernelText, CanBeRidOfDoublePrecisionWithoutLosingAGroupKernel) {
   }
 }
 
+class DeviceMemory : public BackendTest {};
+ON_EVERY_BACKEND(DeviceMemory);
+
+TEST_P(DeviceMemory, RunningOutIsAnErrorThatLeavesTheDeviceSound) {
+  if (GetParam() == "cpu") GTEST_SKIP() << "Its memory is the host's.";
+  const std::string message = errorOf([] { const Buffer<char> terabytes(device(), std::size_t{1} << 42); });
+  EXPECT_TRUE(contains(message, "too little memory") || contains(message, "no room")) << message;
+  EXPECT_EQ(Buffer<int>(device(), 3).read(), std::vector<int>(3));
+}
+
 class SeveralDevices : public BackendTest {};
 ON_EVERY_BACKEND(SeveralDevices);
 
