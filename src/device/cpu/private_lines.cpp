@@ -44,12 +44,12 @@ std::vector<PrivateLines*>& openInstances() {
 void PrivateLines::open(int lines, std::size_t lineBytes, Merge merge) {
   if (lineBytes != lineBytes_ || lines != std::ssize(marks_)) {
     // Large blocks from calloc take up no memory until they are written to.
-    constexpr std::size_t kAlignment = 64;
-    std::size_t bytes = lines * lineBytes + kAlignment;
+    constexpr std::size_t kCacheLine = 64;
+    std::size_t bytes = lines * lineBytes + kCacheLine;
     memory_.reset(std::calloc(bytes, 1));
     if (!memory_) throw std::bad_alloc();
     data_ = memory_.get();
-    std::align(kAlignment, lines * lineBytes, data_, bytes);
+    std::align(kCacheLine, lines * lineBytes, data_, bytes);
     lineBytes_ = lineBytes;
     marks_.assign(lines, Mark::kClear);
   }

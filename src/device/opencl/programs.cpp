@@ -14,7 +14,7 @@ std::string binaryOf(cl_program program) {
 }
 
 std::string optionsFor(const Traits& traits, const KernelSpec& spec) {
-  const std::string options = traits.options + (traits.info.hasDouble ? "" : " -cl-single-precision-constant");
+  std::string options = traits.options + (traits.info.hasDouble ? "" : " -cl-single-precision-constant");
   // Registers are handed out in eights.
   const int registers = traits.unitRegisters / (spec.groupSize * spec.groupsPerUnit) / 8 * 8;
   if (registers == 0 || registers > 255) return options;
