@@ -251,8 +251,8 @@ FindScalars firstFitting(const PairFlavour& flavour, bool energies) {
 /// splits.
 inline FindScalars chooseVariant(const PairFlavour& flavour, bool energies) {
   return firstFitting<Variant{4, kShiftedLennardJones}, Variant{5, kShiftedLennardJones}, Variant{4, kForceSwitch},
-                      Variant{3, kShiftedLennardJones}, Variant{0, kShiftedLennardJones}, kAnyFlavour>(flavour,
-                                                                                                       energies);
+                      Variant{3, kForceSwitch}, Variant{3, kShiftedLennardJones}, Variant{0, kShiftedLennardJones},
+                      kAnyFlavour>(flavour, energies);
 }
 
 }  // namespace brisk::kernels::HWY_NAMESPACE
