@@ -30,6 +30,8 @@ struct DeviceInfo {
   std::size_t unitLocalBytes = 0;  ///< and that one could have if it might take all of a compute unit's.
   int computeUnits = 1;
   bool hasDouble = true;
+
+  [[nodiscard]] std::string title() const { return backend + ": " + name; }
 };
 
 /// Points to one kernel argument. For a buffer, the value is its handle.

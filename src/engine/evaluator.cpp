@@ -86,9 +86,7 @@ std::optional<int> Evaluator::load(const Matrix& box) {
 }
 
 Observables Evaluator::evaluate(std::int64_t step, bool wantsEnergies) {
-  // One clash should not slow all later calls.
-  constexpr int kCallsWithWideSums = 100;
-  if (++evaluations_ % kCallsWithWideSums == 0 && field_.narrowForces()) device_.forgetReplays();
+  if (field_.narrowForcesIfDue()) device_.forgetReplays();
   const auto collect = [&](const AtRest::Work& work) {
     const Slots& s = atoms_.slots();
     if (work.search) atoms_.save(searched_);

@@ -59,7 +59,6 @@ class Evaluator {
   Matrix box_{};
   std::optional<Matrix> plannedBox_;
   bool needsSearch_ = true, newBox_ = true;
-  std::int64_t evaluations_ = 0;
 
   static constexpr const char* kFile = "engine/evaluator.kernel.h";
   BRISK_KERNEL(kFile, importPositions);

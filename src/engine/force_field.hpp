@@ -45,6 +45,8 @@ class ForceField {
   void resizeLists(std::span<const int> room);
   /// Returns to 32-bit force sums, and says whether that is a change. The forces must be clear.
   bool narrowForces();
+  /// The same at every hundredth call, for evaluations at rest: one clash should not slow all later ones.
+  bool narrowForcesIfDue() { return ++narrowingCalls_ % 100 == 0 && narrowForces(); }
 
   /// Queues a sort and a search. The next forces must prune.
   void search();
@@ -77,6 +79,7 @@ class ForceField {
   std::optional<MeshForces> mesh_;
   std::optional<DispersionMesh> dispersion_;
   std::optional<GroupEnergies> groupEnergies_;
+  std::int64_t narrowingCalls_ = 0;
 };
 
 }  // namespace brisk

@@ -8,8 +8,6 @@ namespace {
 
 using Queue::kMain;
 constexpr int kAtomsPerPart = 128;
-/// Narrow force sums are tried again after this many evaluations.
-constexpr int kNarrowingInterval = 100;
 /// In nm. The atom that goes farthest usually takes ten or more steps for half of this.
 constexpr double kDescentListMargin = 0.14;
 
@@ -74,8 +72,8 @@ bool Landscape::listsHold() {
 }
 
 std::optional<Landscape::Point> Landscape::evaluate() {
-  const bool first = evaluations_ == 0;
-  if (++evaluations_ % kNarrowingInterval == 0 && forces_.narrowForces()) device_.forgetReplays();
+  const bool first = !std::exchange(evaluated_, true);
+  if (forces_.narrowForcesIfDue()) device_.forgetReplays();
   const auto project = [&](const AtRest::Work& work) {
     if (work.search) {
       update_.followSort();

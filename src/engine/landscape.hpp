@@ -67,7 +67,7 @@ class Landscape {
   Vectors direction_, earlierForces_;
   std::vector<Secant> secants_;  ///< The newest first.
   Buffer<kernels::Products> parts_;
-  std::int64_t evaluations_ = 0;
+  bool evaluated_ = false;
 
   static constexpr const char* kFile = "motion/descent.kernel.h";
   BRISK_KERNEL(kFile, aimAtoms);

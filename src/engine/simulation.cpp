@@ -26,17 +26,11 @@ DeviceRequest requestFor(const RunOptions& options) {
           options.backend, options.threads, options.gpu};
 }
 
-std::string describe(const DeviceInfo& device) { return fmt::format("{}: {}", device.backend, device.name); }
-
 System loadSystem(const std::filesystem::path& input, bool reruns) {
   System system = readTpr(input);
   RunParameters& parameters = system.parameters;
   if (parameters.minimises()) parameters.firstStep = 0;
-  if (reruns) {
-    // Nothing moves, so how the input would move the atoms cannot stand in the way.
-    parameters.reruns = true;
-    parameters.integrator = Integrator::kLeapFrog;
-  }
+  if (reruns) parameters.becomeRerun();
   requireSupported(system);
   return system;
 }
@@ -121,7 +115,7 @@ class Run {
     try {
       for (const std::string& remark : output_->remarks()) tell(remark);
       for (const std::string& text : options_.notes) announce(text, companions_.speaksForAll());
-      announce("Backend " + describe(device_->info()), companions_.speaksForAll());
+      announce("Backend " + device_->info().title(), companions_.speaksForAll());
       if (!files_.startCheckpoint.empty() && !start_) {
         announce(fmt::format("There is no checkpoint {}, so the run starts afresh.", files_.startCheckpoint.string()));
       }
@@ -321,7 +315,7 @@ RunNeeds trySimulation(const std::filesystem::path& input, const RunOptions& opt
   System system = loadSystem(input, false);
   system.parameters.stepCount = 0;
   const std::unique_ptr<Device> device = openDevice(requestFor(options));
-  RunNeeds needs{system.topology.atomCount, describe(device->info()), "", 0};
+  RunNeeds needs{system.topology.atomCount, device->info().title(), "", 0};
   const auto ignore = [](const auto&) {};
   if (system.parameters.minimises()) {
     static_cast<void>(minimise(*device, system, {ignore, ignore, ignore}));

@@ -10,10 +10,8 @@ namespace {
 /// The fastest hydrogen of a large system moves half of this in about five steps of 2 fs.
 constexpr double kListMargin = 0.16;
 
-/// Nothing moves, so how the input would move the atoms cannot stand in the way.
 System atRest(System system) {
-  system.parameters.reruns = true;
-  system.parameters.integrator = Integrator::kLeapFrog;
+  system.parameters.becomeRerun();
   requireSupported(system);
   return system;
 }
@@ -81,7 +79,7 @@ void ForceCalculator::computeOnDevice(Energies* energies) {
   for (const EnergyTerm& term : parts_->terms) energies->terms[term.name] = term.value(found);
 }
 
-std::string ForceCalculator::device() const { return nameOf(*parts_->device); }
+std::string ForceCalculator::device() const { return parts_->device->info().title(); }
 StageTimings ForceCalculator::timings() const { return timingsOf(parts_->evaluator.timers()); }
 
 }  // namespace brisk

@@ -19,8 +19,6 @@ std::unique_ptr<Device> deviceFor(const EngineOptions& options) {
   }
 }
 
-std::string nameOf(const Device& device) { return fmt::format("{}: {}", device.info().backend, device.info().name); }
-
 StageTimings timingsOf(const StageTimers& timers) {
   StageTimings timings;
   for (const auto& [stage, calls, seconds] : timers.totals()) timings[std::string(stage)] = {calls, seconds};

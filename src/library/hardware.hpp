@@ -8,7 +8,6 @@
 namespace brisk {
 
 [[nodiscard]] std::unique_ptr<Device> deviceFor(const EngineOptions& options);
-[[nodiscard]] std::string nameOf(const Device& device);
 [[nodiscard]] StageTimings timingsOf(const StageTimers& timers);
 
 }  // namespace brisk

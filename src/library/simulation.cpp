@@ -113,7 +113,7 @@ void Simulation::setState(const SimulationState& state) {
   parts_->run = std::make_unique<EndlessRun>(*parts_->device, std::move(system), parts_->options);
 }
 
-std::string Simulation::device() const { return nameOf(*parts_->device); }
+std::string Simulation::device() const { return parts_->device->info().title(); }
 StageTimings Simulation::timings() const { return timingsOf(parts_->run->dynamics.timers()); }
 
 }  // namespace brisk

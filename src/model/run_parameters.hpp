@@ -259,6 +259,11 @@ struct RunParameters {
   std::vector<std::string> otherFeatures;
 
   [[nodiscard]] double timeAt(std::int64_t step) const { return timeOrigin + static_cast<double>(step) * timeStep; }
+  /// Nothing moves in a rerun, so how the input would move the atoms cannot stand in the way.
+  void becomeRerun() {
+    reruns = true;
+    integrator = Integrator::kLeapFrog;
+  }
   [[nodiscard]] bool minimises() const {
     return integrator == Integrator::kSteepestDescent || integrator == Integrator::kConjugateGradient ||
            integrator == Integrator::kLbfgs;
