@@ -39,7 +39,7 @@ auto arrayOf(std::vector<Float3>& rows) {
 template <class Engine>
 class Guarded {
  public:
-  Guarded(const Model& model, const EngineOptions& options) : engine_(model, options) {}
+  explicit Guarded(Engine engine) : engine_(std::move(engine)) {}
 
   template <class Call>
   auto operator()(Call call) {
@@ -55,14 +55,15 @@ class Guarded {
   bool busy_ = false;  // Under the GIL.
 };
 
-template <class Engine>
+/// The engine's constructor takes `Further` after its options.
+template <class Engine, class... Further>
 nb::class_<Guarded<Engine>> bindEngine(nb::module_& module, const char* name) {
   return nb::class_<Guarded<Engine>>(module, name)
       .def("__init__",
            [](Guarded<Engine>* self, const Model& model, const std::string& backend, int gpu, int threads,
-              bool tuneMesh, bool timeStages) {
+              bool tuneMesh, bool timeStages, Further... further) {
              const nb::gil_scoped_release release;
-             new (self) Guarded<Engine>(model, {backend, gpu, threads, tuneMesh, timeStages});
+             new (self) Guarded<Engine>(Engine(model, {backend, gpu, threads, tuneMesh, timeStages}, further...));
            })
       .def("device", [](Guarded<Engine>& self) { return self(std::mem_fn(&Engine::device)); })
       .def("timings", [](Guarded<Engine>& self) {
@@ -116,11 +117,15 @@ void bindData(nb::module_& module) {
   nb::class_<Model>(module, "Model")
       .def_static("from_tpr", &Model::fromTpr, nb::call_guard<nb::gil_scoped_release>())
       .def_static("from_arrays", &Model::fromArrays, nb::call_guard<nb::gil_scoped_release>())
-      .def("nonbonded", &Model::nonbonded)
       .def("atom_count", &Model::atomCount)
       .def("masses", &Model::masses)
       .def("charges", &Model::charges)
-      .def("start", &Model::start);
+      .def("start", &Model::start)
+      .def("ewald_split", [](const Model& self) {
+        const std::optional<EwaldSplit> s = self.ewaldSplit();
+        return s ? std::optional(std::tuple{s->cutoff, s->beta, s->dispersionBeta, s->meshSize, s->order})
+                 : std::nullopt;
+      });
 }
 
 void bindCalculator(nb::module_& module) {
@@ -131,7 +136,12 @@ void bindCalculator(nb::module_& module) {
       calculator.compute(rowsOf(positions), {reinterpret_cast<Float3*>(forces.data()), forces.shape(0)}, energies);
     });
   };
-  bindEngine<ForceCalculator>(module, "ForceCalculator")
+  nb::enum_<ForcePart>(module, "Part")
+      .value("all", ForcePart::kAll)
+      .value("nonbonded", ForcePart::kNonbonded)
+      .value("pairs", ForcePart::kPairs)
+      .value("mesh", ForcePart::kMesh);
+  bindEngine<ForceCalculator, ForcePart>(module, "ForceCalculator")
       .def("set_box",
            [](Self& self, const Matrix3& box) { self([&](ForceCalculator& calculator) { calculator.setBox(box); }); })
       .def("forces", [](Self& self, const Rows<const float>& positions,

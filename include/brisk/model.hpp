@@ -56,6 +56,15 @@ struct ModelArrays {
   std::int64_t seed = 0;
 };
 
+/// How a model's settings divide its potentials between pairs and mesh. A beta is 0 if that potential has no mesh.
+struct EwaldSplit {
+  double cutoff = 0;          ///< Of the Coulomb pairs.
+  double beta = 0;            ///< The mesh carries erf(beta r) / r.
+  double dispersionBeta = 0;  ///< It carries (1 - exp(-x^2) (1 + x^2 + x^4 / 2)) / r^6, with x = dispersionBeta r.
+  std::array<int, 3> meshSize{};
+  int order = 0;  ///< Of the B-splines.
+};
+
 struct System;
 
 /// Atoms, their interactions, the settings of a run and its starting state. It never changes, and copies share it.
@@ -64,13 +73,12 @@ class Model {
   [[nodiscard]] static Model fromTpr(const std::filesystem::path& path);
   [[nodiscard]] static Model fromArrays(const ModelArrays& arrays);
 
-  /// The same atoms with only their pair and mesh forces. Exclusions, constraints and virtual sites stay.
-  [[nodiscard]] Model nonbonded() const;
-
   [[nodiscard]] int atomCount() const;
   [[nodiscard]] std::vector<double> masses() const;
   [[nodiscard]] std::vector<double> charges() const;
   [[nodiscard]] SimulationState start() const;
+  /// Nothing if neither charges nor dispersion use a mesh.
+  [[nodiscard]] std::optional<EwaldSplit> ewaldSplit() const;
 
  private:
   friend class ForceCalculator;

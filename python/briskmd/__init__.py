@@ -6,7 +6,7 @@ failure a RuntimeError.
 
 from . import _core
 from ._engine import Evaluation, ForceCalculator, Simulation, StageTiming
-from ._model import Model, State
+from ._model import EwaldSplit, Model, State
 
-__all__ = ["Evaluation", "ForceCalculator", "Model", "Simulation", "StageTiming", "State"]
+__all__ = ["Evaluation", "EwaldSplit", "ForceCalculator", "Model", "Simulation", "StageTiming", "State"]
 __version__ = _core.version()

@@ -1,7 +1,7 @@
 """Forces and dynamics. Other Python threads run while they compute, but an object serves one call at a time."""
 
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,29 +28,17 @@ class Evaluation:
     virial: NDArray[np.float64]
 
 
+def _options(
+    model: Model, backend: str, gpu: int, threads: int, tune_mesh: bool, time_stages: bool
+) -> tuple[_core.Model, str, int, int, bool, bool]:
+    require_type("model", model, Model)
+    require_type("backend", backend, str)
+    gpu, threads = integer("gpu", gpu, bits=32), integer("threads", threads, bits=32)
+    return model._core, backend, gpu, threads, bool(tune_mesh), bool(time_stages)
+
+
 class _Engine(Generic[_Core]):
-    _core_type: type[_Core]
     _core: _Core
-
-    def __init__(
-        self,
-        model: Model,
-        *,
-        backend: str = "",
-        gpu: int = -1,
-        threads: int = 0,
-        tune_mesh: bool = True,
-        time_stages: bool = False,
-    ) -> None:
-        """Opens the backend, by default the best, and plans for the model's starting state.
-
-        gpu is a number from `brisk devices`, and threads are those of the CPU backend. tune_mesh chooses the Ewald
-        split and mesh for speed, at the model's accuracy. time_stages fills timings(), and is slower.
-        """
-        require_type("model", model, Model)
-        require_type("backend", backend, str)
-        gpu, threads = integer("gpu", gpu, bits=32), integer("threads", threads, bits=32)
-        self._core = self._core_type(model._core, backend, gpu, threads, bool(tune_mesh), bool(time_stages))
 
     @property
     def device(self) -> str:
@@ -65,7 +53,26 @@ class _Engine(Generic[_Core]):
 class ForceCalculator(_Engine[_core.ForceCalculator]):
     """The forces of given positions. It misses no pair, however far the atoms have moved since the last call."""
 
-    _core_type = _core.ForceCalculator
+    def __init__(
+        self,
+        model: Model,
+        *,
+        part: Literal["all", "nonbonded", "pairs", "mesh"] = "all",
+        backend: str = "",
+        gpu: int = -1,
+        threads: int = 0,
+        tune_mesh: bool = True,
+        time_stages: bool = False,
+    ) -> None:
+        """Takes the options of Simulation, and the part of the model's forces that is wanted.
+
+        "pairs" and "mesh" add up to "nonbonded", and are divided by model.ewald_split() whatever tune_mesh says.
+        """
+        require_type("part", part, str)
+        if part not in _core.Part.__members__:
+            raise ValueError(f"part must be one of {', '.join(_core.Part.__members__)}, not {part!r}.")
+        options = _options(model, backend, gpu, threads, tune_mesh, time_stages)
+        self._core = _core.ForceCalculator(*options, _core.Part[part])
 
     def set_box(self, box: ArrayLike) -> None:
         """Sets the box of later calls, which at first is the model's."""
@@ -89,7 +96,22 @@ class ForceCalculator(_Engine[_core.ForceCalculator]):
 class Simulation(_Engine[_core.Simulation]):
     """Dynamics with the model's integrator, constraints and coupling. It writes no file."""
 
-    _core_type = _core.Simulation
+    def __init__(
+        self,
+        model: Model,
+        *,
+        backend: str = "",
+        gpu: int = -1,
+        threads: int = 0,
+        tune_mesh: bool = True,
+        time_stages: bool = False,
+    ) -> None:
+        """Opens the backend, by default the best, and plans for the model's starting state.
+
+        gpu is a number from `brisk devices`, and threads are those of the CPU backend. tune_mesh chooses the Ewald
+        split and mesh for speed, at the model's accuracy. time_stages fills timings(), and is slower.
+        """
+        self._core = _core.Simulation(*_options(model, backend, gpu, threads, tune_mesh, time_stages))
 
     def step(self, count: int) -> dict[str, NDArray[np.float64]]:
         """Does so many steps, and returns the columns of an energy file by name, with "Step" and "Time".

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,6 +23,16 @@ class State:
     box: NDArray[np.float64]
     positions: NDArray[np.float32]
     velocities: NDArray[np.float32]
+
+
+class EwaldSplit(NamedTuple):
+    """The mesh carries erf(beta r) / r, and with LJ-PME the dispersion's like. A beta is 0 if there is no such mesh."""
+
+    cutoff: float
+    beta: float
+    dispersion_beta: float
+    mesh_size: list[int]
+    order: int
 
 
 def pack_state(step: int, box: ArrayLike, positions: ArrayLike, velocities: ArrayLike) -> _core.State:
@@ -126,10 +136,6 @@ class Model:
             name, rest = str(error).split(" ", 1)
             raise ValueError(re.sub(r"(?<=[a-z])[A-Z]", lambda c: "_" + c[0].lower(), name) + " " + rest) from None
 
-    def nonbonded(self) -> Model:
-        """The same atoms with only their pair and mesh forces. Exclusions, constraints and virtual sites stay."""
-        return Model(self._core.nonbonded())
-
     @property
     def atom_count(self) -> int:
         return self._core.atom_count()
@@ -143,3 +149,8 @@ class Model:
     def start(self) -> State:
         """A copy of the starting state."""
         return unpack_state(self._core.start())
+
+    def ewald_split(self) -> EwaldSplit | None:
+        """How the settings divide the potentials between pairs and mesh, or None if there is no mesh."""
+        split = self._core.ewald_split()
+        return EwaldSplit(*split) if split else None

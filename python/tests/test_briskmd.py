@@ -1,6 +1,7 @@
 """The installed package. The C++ tests cover the physics on every backend."""
 
 import importlib.metadata
+import math
 import re
 import signal
 import threading
@@ -53,7 +54,7 @@ def test_dimer_has_the_energies_force_and_virial_of_the_formulas() -> None:
     assert result.potential == pytest.approx(0.5 + lennard_jones, abs=1e-4)
     assert result.forces == pytest.approx(np.outer([1, -1], [repulsion - 10, 0, 0]), abs=1e-3)
     assert result.virial == pytest.approx(np.diag([-r * (repulsion - 10) / 2, 0, 0]), abs=1e-3)
-    alone = briskmd.ForceCalculator(model.nonbonded()).forces(model.start().positions)
+    alone = briskmd.ForceCalculator(model, part="nonbonded").forces(model.start().positions)
     assert alone[0, 0] == pytest.approx(repulsion, abs=1e-3)
 
 
@@ -74,6 +75,21 @@ def test_rock_salt_has_madelungs_energy_in_each_box() -> None:
         calculator.set_box(8 * spacing * np.eye(3))
         expected = -256 * 1.7475645946 * COULOMB / spacing
         assert calculator.evaluate(spacing * sites).potential == pytest.approx(expected, rel=1e-4)
+
+
+def test_pairs_of_two_ions_follow_the_models_split_and_the_mesh_has_the_rest() -> None:
+    model = dimer(charges=[1, -1], c6=[[0]], c12=[[0]], electrostatics="pme", ewald_tolerance=1e-4, mesh_spacing=0.1)
+    split, positions, r = model.ewald_split(), model.start().positions, 0.4
+    assert split is not None
+    assert math.erfc(split.beta * split.cutoff) == pytest.approx(1e-4)
+    assert (split.mesh_size, split.dispersion_beta) == ([30, 30, 30], 0)
+    pairs = briskmd.ForceCalculator(model, part="pairs").evaluate(positions)
+    self_term = 2 * split.beta / math.sqrt(math.pi)
+    assert pairs.potential == pytest.approx(-COULOMB * (math.erfc(split.beta * r) / r - 1e-4 + self_term), rel=1e-5)
+    mesh = briskmd.ForceCalculator(model, part="mesh").evaluate(positions)
+    both = briskmd.ForceCalculator(model, tune_mesh=False).evaluate(positions)
+    assert mesh.potential == pytest.approx(both.terms["Coul. recip."])
+    assert pairs.forces + mesh.forces == pytest.approx(both.forces, abs=1e-3)
 
 
 def test_layout_and_precision_of_positions_do_not_matter() -> None:
@@ -165,6 +181,10 @@ def test_engine_errors_name_their_cause(water: briskmd.Simulation) -> None:
         briskmd.Model.from_tpr("absent.tpr")
     with pytest.raises(ValueError, match=r"^backend"):
         briskmd.ForceCalculator(dimer(), backend="abacus")
+    with pytest.raises(ValueError, match=r"^part must be one of all, nonbonded, pairs, mesh"):
+        briskmd.ForceCalculator(dimer(), part="bonds")  # type: ignore[arg-type]
+    with pytest.raises(ValueError, match=r"^part cannot be the mesh"):
+        briskmd.ForceCalculator(dimer(), part="mesh")
     with pytest.raises(ValueError, match=r"^positions has 1 rows"):
         briskmd.ForceCalculator(dimer()).forces([[0, 0, 0]])
     with pytest.raises(TypeError, match=r"^count"):

@@ -43,7 +43,9 @@ Evaluator::Evaluator(Device& device, const System& system, const EvaluatorOption
       positions_(device, 3 * atoms_.count()),
       forces_(device, 3 * atoms_.count()),
       findings_(device, kernels::kFindingCount),
-      searched_(device, atoms_.count()) {}
+      searched_(device, atoms_.count()) {
+  field_.keepOnly(options.halves);
+}
 
 State Evaluator::loadedState() const {
   State state;

@@ -13,6 +13,7 @@ struct EvaluatorOptions {
   bool tuneMesh = false;
   bool timeStages = false;
   double listMargin = 0;  ///< In nm. It pays where atoms move little from call to call.
+  NonbondedHalves halves{};
 };
 
 /// The energies and forces of given positions. It misses no pair: lists are kept until an atom has moved by half their

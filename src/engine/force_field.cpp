@@ -52,10 +52,10 @@ void ForceField::plan(const State& state, double temperature, double margin) {
     };
     meshPlan_ = perturbed != nullptr ? perturbed->whileCharged(choose) : choose();
     if (perturbed != nullptr) perturbed->plan(*meshPlan_, state.box);
-    mesh_.emplace(device_, atoms_, meshPlan_->grid, potentialOf(meshPlan_->split), state.box);
+    if (halves_.mesh) mesh_.emplace(device_, atoms_, meshPlan_->grid, potentialOf(meshPlan_->split), state.box);
     split = meshPlan_->split;
   }
-  if (parameters.lennardJones.hasMesh()) dispersion_.emplace(device_, atoms_, parameters, state.box);
+  if (parameters.lennardJones.hasMesh() && halves_.mesh) dispersion_.emplace(device_, atoms_, parameters, state.box);
   const kernels::PairModel model = makePairModel(parameters, split);
   if (parameters.minimises() || parameters.reruns) {
     // Every evaluation prunes anew, so the inner margin is for rounding alone.
@@ -97,7 +97,7 @@ bool ForceField::narrowForces() {
 void ForceField::search() {
   timers_.time("Sort", Queue::kMain, [&] { atoms_.sort(); });
   timers_.time("Search", Queue::kMain, [&] {
-    lists_.search();
+    if (halves_.pairs) lists_.search();
     bonded_.followSort();
   });
   if (alchemy_) alchemy_->search(timers_);
@@ -114,6 +114,7 @@ void ForceField::enqueue(const ForceWork& work, int stepOffset) {
     mesh_->enqueue(charges_, work.newBox, work.measure, timers_);
   }
   if (dispersion_) dispersion_->enqueue(work.newBox, work.measure, timers_);
+  if (!halves_.pairs) return device_.order(Queue::kMain, Queue::kMesh);
   if (work.prune) timers_.time("Prune", Queue::kMain, [&] { lists_.prune(); });
   timers_.time(work.energies ? "Pair forces, energies" : "Pair forces", Queue::kMain,
                [&] { pairs_->enqueue(work.prune, work.measure, work.energies); });

@@ -21,6 +21,12 @@ struct ForceWork {
   bool foreign = false;   ///< And their differences to the foreign lambda states.
 };
 
+/// Which sides of the Ewald split are computed. Listed terms need the pairs, and free energy needs both.
+struct NonbondedHalves {
+  bool pairs = true;
+  bool mesh = true;
+};
+
 /// Whether a vector of the box has changed so much that plans should be made again.
 [[nodiscard]] bool outgrowsPlan(const Matrix& box, const Matrix& planned);
 
@@ -36,6 +42,8 @@ class ForceField {
 
   /// Later plans take this split in place of choosing one.
   void keepSplit(const KeptSplit& split) { keptSplit_ = split; }
+  /// To be called before the first plan.
+  void keepOnly(NonbondedHalves halves) { halves_ = halves; }
   /// Plans for the atoms as they are now sorted, whose state this is. Lists hold up to this temperature.
   /// Where positions are given, as in a rerun, the outer list instead has this margin, if the box has room for it.
   void plan(const State& state, double temperature, double margin = 0);
@@ -68,6 +76,7 @@ class ForceField {
   const System& system_;
   bool tuneMesh_;
   StageTimers& timers_;
+  NonbondedHalves halves_;
   ListPlan listPlan_;
   std::optional<KeptSplit> keptSplit_;
   std::optional<MeshPlan> meshPlan_;

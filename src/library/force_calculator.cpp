@@ -10,8 +10,32 @@ namespace {
 /// The fastest hydrogen of a large system moves half of this in about five steps of 2 fs.
 constexpr double kListMargin = 0.16;
 
-System atRest(System system) {
-  system.parameters.becomeRerun();
+bool isHalf(ForcePart part) { return part == ForcePart::kPairs || part == ForcePart::kMesh; }
+
+/// Exclusions, constraints and virtual sites stay.
+void keepNonbonded(System& system) {
+  for (const Term term : allOf<Term>()) {
+    if (info(term).energyName.empty()) continue;
+    for (MoleculeType& type : system.topology.moleculeTypes) type.interactions[term] = {};
+    system.topology.intermolecular[term] = {};
+  }
+  for (MoleculeBlock& block : system.topology.blocks) block.restraintPositions = block.restraintPositionsB = {};
+  system.parameters.pulling = {};
+  system.parameters.electricField = {};
+}
+
+/// The system as a rerun, less what is not of this part and is neither the pair kernel's nor the mesh's work.
+System atRest(System system, ForcePart part) {
+  RunParameters& parameters = system.parameters;
+  requireArgument(!isHalf(part) || !parameters.freeEnergy.enabled,
+                  "part cannot be the pairs or the mesh alone in a model with free energy.");
+  parameters.becomeRerun();
+  if (part != ForcePart::kAll) keepNonbonded(system);
+  if (part == ForcePart::kPairs) {
+    parameters.electrostatics.slabCorrection = false;
+    parameters.electrostatics.surfaceDielectric = 0;
+  }
+  if (part == ForcePart::kMesh) parameters.lennardJones.dispersionCorrection = DispersionCorrection::kNone;
   requireSupported(system);
   return system;
 }
@@ -28,11 +52,14 @@ std::vector<EnergyTerm> potentialTerms(const System& system) {
 }  // namespace
 
 struct ForceCalculator::Parts {
-  Parts(const System& given, const EngineOptions& options)
-      : system(atRest(given)),
+  Parts(const System& given, const EngineOptions& options, ForcePart part)
+      : system(atRest(given, part)),
         device(deviceFor(options)),
         evaluator(*device, system,
-                  {.tuneMesh = options.tuneMesh, .timeStages = options.timeStages, .listMargin = kListMargin}) {}
+                  {.tuneMesh = options.tuneMesh && !isHalf(part),
+                   .timeStages = options.timeStages,
+                   .listMargin = kListMargin,
+                   .halves = {.pairs = part != ForcePart::kMesh, .mesh = part != ForcePart::kPairs}}) {}
 
   void load() {
     if (const std::optional<int> atom = evaluator.load(box)) refusePosition(*atom);
@@ -45,8 +72,9 @@ struct ForceCalculator::Parts {
   std::vector<EnergyTerm> terms = potentialTerms(system);
 };
 
-ForceCalculator::ForceCalculator(const Model& model, const EngineOptions& options)
-    : parts_(std::make_unique<Parts>(*model.system_, options)) {
+ForceCalculator::ForceCalculator(const Model& model, const EngineOptions& options, ForcePart part) {
+  requireArgument(part != ForcePart::kMesh || model.ewaldSplit(), "part cannot be the mesh, as the model has none.");
+  parts_ = std::make_unique<Parts>(*model.system_, options, part);
   parts_->evaluator.writePositions(parts_->system.state.positions);
   parts_->load();
   parts_->evaluator.timers().reset();

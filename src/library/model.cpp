@@ -1,6 +1,8 @@
 #include "brisk/model.hpp"
 
 #include "formats/tpr.hpp"
+#include "physics/dispersion_split.hpp"
+#include "physics/split.hpp"
 
 namespace brisk {
 namespace {
@@ -17,19 +19,6 @@ Model::Model(System system) : system_(std::make_shared<const System>(std::move(s
 
 Model Model::fromTpr(const std::filesystem::path& path) { return Model(readTpr(path)); }
 
-Model Model::nonbonded() const {
-  System system = *system_;
-  for (const Term term : allOf<Term>()) {
-    if (info(term).energyName.empty()) continue;
-    for (MoleculeType& type : system.topology.moleculeTypes) type.interactions[term] = {};
-    system.topology.intermolecular[term] = {};
-  }
-  for (MoleculeBlock& block : system.topology.blocks) block.restraintPositions = block.restraintPositionsB = {};
-  system.parameters.pulling = {};
-  system.parameters.electricField = {};
-  return Model(std::move(system));
-}
-
 int Model::atomCount() const { return system_->topology.atomCount; }
 std::vector<double> Model::masses() const { return ofEachAtom(system_->topology, &Atom::mass); }
 std::vector<double> Model::charges() const { return ofEachAtom(system_->topology, &Atom::charge); }
@@ -37,6 +26,18 @@ std::vector<double> Model::charges() const { return ofEachAtom(system_->topology
 SimulationState Model::start() const {
   const State& state = system_->state;
   return {state.step, state.box, state.positions, state.velocities};
+}
+
+std::optional<EwaldSplit> Model::ewaldSplit() const {
+  const RunParameters& parameters = system_->parameters;
+  const Electrostatics& coulomb = parameters.electrostatics;
+  const bool charges = coulomb.method == CoulombMethod::kPme, dispersion = parameters.lennardJones.hasMesh();
+  if (!charges && !dispersion) return std::nullopt;
+  return EwaldSplit{.cutoff = coulomb.cutoff,
+                    .beta = charges ? Split::gaussian(coulomb.cutoff, coulomb.ewaldTolerance).beta() : 0,
+                    .dispersionBeta = dispersion ? DispersionSplit(parameters.lennardJones).beta() : 0,
+                    .meshSize = parameters.mesh.size,
+                    .order = parameters.mesh.order};
 }
 
 }  // namespace brisk

@@ -16,6 +16,7 @@ class DispersionSplit {
   explicit DispersionSplit(const LennardJonesSettings& settings);
 
   [[nodiscard]] double cutoff() const { return cutoff_; }
+  [[nodiscard]] double beta() const { return beta_; }
   /// M, or its derivative with respect to r^2.
   [[nodiscard]] double meshPotential(double r2, int derivative = 0) const;
   /// k^2 / (4 pi) times the transform of -M at s = k rc, and its derivative by s.

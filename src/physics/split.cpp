@@ -158,7 +158,7 @@ double Split::pairMoment() const {
 
 std::string Split::describe() const {
   return isPolynomial() ? fmt::format("polynomial split of degree {}", degree())
-                        : fmt::format("erfc split with beta {:.5f} /nm", width_ / cutoff_);
+                        : fmt::format("erfc split with beta {:.5f} /nm", beta());
 }
 
 }  // namespace brisk

@@ -19,6 +19,8 @@ class Split {
 
   [[nodiscard]] double cutoff() const { return cutoff_; }
   [[nodiscard]] bool isPolynomial() const { return !weights_.empty(); }
+  /// Of a Gaussian split.
+  [[nodiscard]] double beta() const { return width_ / cutoff_; }
   /// Of a polynomial split.
   [[nodiscard]] int degree() const { return static_cast<int>(weights_.size()) - 1; }
   /// Of a polynomial split: proportional to the RMS force error that it was made to minimise.

@@ -161,7 +161,7 @@ TEST_P(Library, NonbondedForcesStayOnTheDevice) {
   const System system = systemForArrays(kReactionField);
   ModelArrays arrays = arraysOf(system);
   for (Float3& position : arrays.positions) position[0] += 0.5F;
-  ForceCalculator calculator(Model::fromArrays(arrays).nonbonded(), options());
+  ForceCalculator calculator(Model::fromArrays(arrays), options(), ForcePart::kNonbonded);
   std::vector<Float3> positions = system.state.positions, forces(positions.size());
   transfer(calculator.devicePositions(), positions, true);
   calculator.computeOnDevice();
@@ -172,6 +172,45 @@ TEST_P(Library, NonbondedForcesStayOnTheDevice) {
   const reference::Result found = computed(calculator, positions);
   EXPECT_TRUE(within(deviation(found, expected), kRounding));
   EXPECT_EQ(reference::relativeForceError(forces, found), 0);
+}
+
+// The second positions are far enough from the first to need a new sort.
+TEST_P(Library, PairsAndMeshAreTheHalvesOfTheModelsSplit) {
+  System system = systemForArrays({.netCharge = 1, .scattered = true});
+  ModelArrays arrays = arraysOf(system);
+  arrays.ewaldTolerance = system.parameters.electrostatics.ewaldTolerance = 2e-4;
+  arrays.meshSpacing = 0.04;
+  const Model model = Model::fromArrays(arrays);
+  const EwaldSplit split = model.ewaldSplit().value_or(EwaldSplit{});
+  EXPECT_NEAR(std::erfc(split.beta * split.cutoff), 2e-4, 1e-12);
+  EXPECT_GE(split.meshSize[0], system.state.box[0][0] / 0.04);
+
+  const EngineOptions timed{.backend = GetParam(), .tuneMesh = true, .timeStages = true};
+  ForceCalculator pairs(model, timed, ForcePart::kPairs), mesh(model, timed, ForcePart::kMesh);
+  // The error of cubic splines on this mesh.
+  constexpr Deviation kMeshError{.force = 3e-4, .worstForce = 2e-3, .energy = 2e-4, .virial = 5e-4};
+  for (int call = 0; call < 2; ++call) {
+    std::vector<Float3>& positions = system.state.positions;
+    const reference::Result near = reference::lennardJones(system) + reference::ewaldShortRange(system);
+    EXPECT_TRUE(within(deviation(computed(pairs, positions), near), kRounding));
+    EXPECT_TRUE(within(deviation(computed(mesh, positions), reference::ewaldReciprocal(system)), kMeshError));
+    for (Float3& position : positions) position[0] += 0.7F;
+  }
+  EXPECT_TRUE(mesh.timings().contains("Mesh spread") && !mesh.timings().contains("Pair forces, energies"));
+  EXPECT_TRUE(pairs.timings().contains("Pair forces, energies") && !pairs.timings().contains("Mesh spread"));
+}
+
+TEST_P(Library, HalvesOfAnInputFileAddUp) {
+  if (compilesSlowly()) GTEST_SKIP();
+  const Model model = Model::fromTpr(sourcePath(kExample));
+  const auto found = [&](ForcePart part) {
+    ForceCalculator calculator(model, options(), part);
+    return computed(calculator, model.start().positions);
+  };
+  const reference::Result pairs = found(ForcePart::kPairs), mesh = found(ForcePart::kMesh);
+  EXPECT_TRUE(within(deviation(pairs + mesh, found(ForcePart::kNonbonded)), kRounding));
+  EXPECT_LT(pairs.energy.dispersionCorrection, 0);
+  EXPECT_EQ(mesh.energy.total(), mesh.energy.coulombReciprocal);
 }
 
 TEST_P(Library, MeshIsThatOfARunOrNoWorse) {
@@ -357,6 +396,11 @@ TEST(LibraryArguments, AreRefusedByName) {
   EXPECT_TRUE(contains(refusalOf([&] { ForceCalculator(model, {.backend = "abacus"}); }), "backend: "));
   EXPECT_TRUE(contains(refusalOf([&] { Simulation(model, {.threads = -1}); }), "threads"));
   EXPECT_TRUE(contains(refusalOf([&] { Simulation(model, {.backend = "opencl", .gpu = 99}); }), "gpu: "));
+  const Model meshless = Model::fromArrays(arraysOf(systemForArrays(kReactionField)));
+  EXPECT_FALSE(meshless.ewaldSplit());
+  EXPECT_TRUE(contains(refusalOf([&] { ForceCalculator(meshless, {}, ForcePart::kMesh); }), "part cannot be the mesh"));
+  const Model perturbed = Model::fromTpr(sourcePath("tests/data/ethanol/state1.tpr"));
+  EXPECT_TRUE(contains(refusalOf([&] { ForceCalculator(perturbed, {}, ForcePart::kPairs); }), "free energy"));
 }
 
 }  // namespace
