@@ -8,6 +8,7 @@
 #include "engine/force_field.hpp"
 #include "model/schedule.hpp"
 #include "motion/leap_frog.hpp"
+#include "ranks/ranks.hpp"
 
 namespace brisk {
 
@@ -16,6 +17,7 @@ struct DynamicsOptions {
   bool timeStages = false;
   int exchangeInterval = 0;  ///< Configurations may be withdrawn after the steps that are multiples of this.
   std::optional<KeptSplit> split{};
+  Ranks* ranks = nullptr;  ///< Those that compute the run together. Null, or a group of one, for a run on one device.
 };
 
 /// The atoms and the coupling at the start of a step, in the engine's own numbers.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <new>
 #include <stdexcept>
 #include <utility>
 
@@ -14,5 +15,11 @@ class Error : public std::runtime_error {
   explicit Error(fmt::format_string<Args...> format, Args&&... args)
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
+
+/// What the user is told of any exception.
+[[nodiscard]] inline const char* messageFor(const std::exception& error) {
+  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "This machine has too little memory for the run."
+                                                                : error.what();
+}
 
 }  // namespace brisk
