@@ -32,7 +32,7 @@ add_subdirectory(src/formats)
 add_subdirectory(src/ranks)
 add_subdirectory(src/device)
 set(below brisk_device brisk_ranks)
-foreach(folder physics atoms pairs mesh bonded applied motion alchemy engine ensemble library)
+foreach(folder physics atoms pairs mesh bonded applied motion alchemy domain engine ensemble library)
   file(GLOB sources CONFIGURE_DEPENDS src/${folder}/*.cpp)
   add_library(brisk_${folder} STATIC ${sources})
   # Highway includes each of these once more for every instruction set.

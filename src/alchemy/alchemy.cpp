@@ -43,7 +43,7 @@ Alchemy::Alchemy(Device& device, Atoms& atoms, const PairLists& lists, const Sys
       tailChange_(tailChangeOf(system)),
       growsLinks_(perturbsConstraints(system)),
       hasFullSteps_(system.parameters.integrator == Integrator::kVelocityVerlet),
-      masses_(device, massesOf(system.topology)),
+      masses_(device, atoms, massesOf(system.topology), [](const auto& row) { return row.atom; }),
       recordCounts_(device, kernels::kFirstDifference + foreign_.size()) {
   totals_.resize(device, kernels::sumOfResponse(static_cast<int>(recordCounts_.size())));
   records_.resize(device, kMostRecords * recordCounts_.size());
@@ -90,7 +90,7 @@ void Alchemy::enqueue(StageTimers& timers) {
   timers.time("Perturbed terms", Queue::kBonded, [&] {
     terms_.enqueue();
     const Slots& s = state_.atoms.slots();
-    if (state_.task.measure == 0 || tailChange_.virialVolume == 0) return;
+    if (state_.task.measure == 0 || tailChange_.virialVolume == 0 || !state_.atoms.leads()) return;
     addTailVirial_(Queue::kBonded, 1, static_cast<float>(tailChange_.virialVolume), state_.task.now, state_.lambdas,
                    s.cell, s.sums);
   });
@@ -99,8 +99,7 @@ void Alchemy::enqueue(StageTimers& timers) {
 void Alchemy::growMotion(const Buffer<kernels::Link>& links) {
   if (!settings_.grows()) return;
   const Slots& s = state_.atoms.slots();
-  growMasses_(kMain, static_cast<int>(masses_.size()), state_.task.now, state_.lambdas, masses_, s.slotOf,
-              s.velocities);
+  growMasses_(kMain, masses_.count(), state_.task.now, state_.lambdas, masses_.rows(), s.slotOf, s.velocities);
   if (growsLinks_) growLinks_(kMain, static_cast<int>(links.size()), state_.task.now + 1, state_.lambdas, links);
 }
 
@@ -122,12 +121,12 @@ void Alchemy::completeAtRest(Observables& report) {
 
 void Alchemy::measureKinetic(float share) {
   const Slots& s = state_.atoms.slots();
-  sumKineticSlope_(kMain, static_cast<int>(masses_.size()), share, masses_, s.slotOf, s.velocities, state_.responses);
+  sumKineticSlope_(kMain, masses_.count(), share, masses_.rows(), s.slotOf, s.velocities, state_.responses);
 }
 
 void Alchemy::record() {
   const int length = static_cast<int>(recordCounts_.size());
-  foldSums_(kMain, static_cast<int>(totals_.size()), 0, state_.responses, totals_);
+  state_.atoms.foldSums(state_.responses, totals_);
   recordResponses_(kMain, length, length, kMostRecords, totals_, recordCounts_, records_);
 }
 

@@ -64,7 +64,7 @@ class Alchemy {
   PerturbedTerms terms_;
   DispersionTail tailChange_;
   bool growsLinks_, hasFullSteps_;
-  Buffer<kernels::PerturbedMass> masses_;
+  Share<kernels::PerturbedMass> masses_;
   Buffer<double> totals_, records_;
   Buffer<int> recordCounts_;
 
@@ -73,7 +73,6 @@ class Alchemy {
   BRISK_KERNEL("alchemy/motion.kernel.h", growLinks);
   BRISK_KERNEL("alchemy/responses.kernel.h", addTailVirial);
   BRISK_KERNEL("alchemy/responses.kernel.h", recordResponses);
-  BRISK_KERNEL("atoms/collect.kernel.h", foldSums);
 };
 
 }  // namespace brisk

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "alchemy/layout.h"
-#include "atoms/atoms.hpp"
+#include "atoms/share.hpp"
 
 namespace brisk {
 

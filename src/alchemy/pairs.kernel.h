@@ -98,14 +98,17 @@ ITEM_KERNEL(perturbedPairs, LAMBDA_PARAMETERS, const PairModel model, const Soft
             GLOBAL const AtomStates* RESTRICT states, GLOBAL const float2* RESTRICT table,
             GLOBAL const PerturbedAtom* RESTRICT perturbed, GLOBAL const int* RESTRICT excluded,
             GLOBAL const int* RESTRICT rowLengths, GLOBAL const uint* RESTRICT rows, GLOBAL const int* RESTRICT atomOf,
-            GLOBAL const uchar* RESTRICT energyGroupOf) {
+            GLOBAL const uchar* RESTRICT roles, GLOBAL const uchar* RESTRICT energyGroupOf) {
   BEGIN_ITEM;
   PairFlavour flavour = model.flavour;
   flavour.degree = PERTURBED_DEGREE;
   const int row = item / shape.lanes;
   const PerturbedAtom self = perturbed[row];
-  const int exclusions = self.excludedEnd - self.firstExcluded, end = exclusions + min(rowLengths[row], shape.capacity);
   const int slot = slotOf[self.atom];
+  if (slot < 0) return;
+  // Of several ranks, each has the partners from its own lists, and the atom's owner takes the exclusions.
+  const int exclusions = (roles[self.atom] & kOwned) != 0 ? self.excludedEnd - self.firstExcluded : 0;
+  const int end = exclusions + min(rowLengths[row], shape.capacity);
   const int4 position = positions[slot];
   const AtomStates own = states[slot];
   const Triangle toLength = cell->toLength;

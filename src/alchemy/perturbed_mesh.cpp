@@ -28,8 +28,9 @@ PerturbedMesh::PerturbedMesh(Device& device, LambdaState& state, const Buffer<ke
   if (gain > 0) strongerState_ = kernels::kChargesB;
 }
 
-void PerturbedMesh::charge(Queue queue, int which, const Buffer<kernels::int4>& sources) {
+void PerturbedMesh::charge(Queue queue, int which, Buffer<kernels::int4>& sources) {
   const Slots& s = state_.atoms.slots();
+  sources.reserve(device_, s.count);
   chargeAtoms_(queue, s.count, which, state_.task.now, state_.lambdas, states_, s.positions, sources);
 }
 
@@ -41,9 +42,7 @@ MeshPlan PerturbedMesh::whileCharged(const std::function<MeshPlan()>& choose) {
 }
 
 void PerturbedMesh::plan(const MeshPlan& plan, const Matrix& box) {
-  mixedSources_.resize(device_, state_.atoms.slots().count);
   if (!differs_) return;
-  secondSources_.resize(device_, mixedSources_.size());
   second_.emplace(device_, state_.atoms, plan.grid, potentialOf(plan.split), box, Queue::kSecondMesh);
 }
 

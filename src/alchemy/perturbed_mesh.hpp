@@ -26,7 +26,7 @@ class PerturbedMesh {
   void enqueue(MeshForces& mesh, bool newBox, StageTimers& timers);
 
  private:
-  void charge(Queue queue, int which, const Buffer<kernels::int4>& sources);
+  void charge(Queue queue, int which, Buffer<kernels::int4>& sources);
 
   Device& device_;
   LambdaState& state_;

@@ -55,7 +55,10 @@ PerturbedPairs::PerturbedPairs(Device& device, LambdaState& state, const PairLis
       if (!changes) continue;
       const auto start = std::ssize(excluded);
       excluded.push_back(first + index);
-      for (const int other : type.exclusions.of(index)) excluded.push_back(first + other);
+      for (const int other : type.exclusions.of(index)) {
+        excluded.push_back(first + other);
+        state.atoms.tie(first + index, {first + other});
+      }
       std::sort(excluded.begin() + start, excluded.end());
       excluded.erase(std::unique(excluded.begin() + start, excluded.end()), excluded.end());
       perturbed.push_back({first + index, static_cast<int>(start), static_cast<int>(excluded.size())});
@@ -109,13 +112,13 @@ void PerturbedPairs::search() {
   const Slots& s = state_.atoms.slots();
   const ListArrays& a = lists_.arrays();
   findPartners_(Queue::kBonded, a.tileCount * a.shape.stage, a.shape, radius_, shape_.capacity, s.cell, s.positions,
-                s.atomOf, s.groupOrigins, a.tiles, a.stages, states_, perturbedBits_, perturbed_, excluded_,
-                rowLengths_, rows_, s.status);
+                s.atomOf, s.groupOrigins, a.tiles[Locality::kAll], a.stages, states_, perturbedBits_, perturbed_,
+                excluded_, rowLengths_, rows_, s.status);
 }
 
 void PerturbedPairs::enqueue() {
   state_.launch(perturbedPairs_, perturbed_.size() * shape_.lanes, model_, core_, shape_, states_, table_, perturbed_,
-                excluded_, rowLengths_, rows_, state_.atoms.slots().atomOf, energyGroupOf_);
+                excluded_, rowLengths_, rows_, state_.atoms.slots().atomOf, state_.atoms.slots().roles, energyGroupOf_);
 }
 
 }  // namespace brisk

@@ -145,14 +145,16 @@ PerturbedTerms::PerturbedTerms(Device& device, LambdaState& state, const System&
     : device_(device),
       state_(state),
       core_(softeningOf(system.parameters)),
-      terms_(device, termsOf(system)),
-      restraints_(device, perturbedRestraintsOf(system)) {
+      restraints_(device, state.atoms, perturbedRestraintsOf(system), [](const auto& row) { return row.a.anchor.w; }) {
+  const std::vector<PerturbedTerm> terms = termsOf(system);
+  for (const PerturbedTerm& term : terms) state.atoms.tie(term.atoms.x, {term.atoms.y, term.atoms.z, term.atoms.w});
+  terms_ = {device, state.atoms, terms, [](const auto& row) { return row.atoms.x; }};
   bare_.cutoffSquared = bare_.lennardJonesCutoffSquared = std::numeric_limits<float>::max();
 }
 
 void PerturbedTerms::enqueue() {
-  state_.launch(perturbedTerms_, terms_.size(), bare_, core_, terms_);
-  state_.launch(perturbedRestraints_, restraints_.size(), restraints_);
+  state_.launch(perturbedTerms_, terms_.count(), bare_, core_, terms_.rows());
+  state_.launch(perturbedRestraints_, restraints_.count(), restraints_.rows());
 }
 
 }  // namespace brisk

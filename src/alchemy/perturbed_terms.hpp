@@ -25,8 +25,8 @@ class PerturbedTerms {
   LambdaState& state_;
   kernels::Softening core_;
   kernels::PairModel bare_{};
-  Buffer<kernels::PerturbedTerm> terms_;
-  Buffer<kernels::PerturbedRestraint> restraints_;
+  Share<kernels::PerturbedTerm> terms_;
+  Share<kernels::PerturbedRestraint> restraints_;
 
   BRISK_KERNEL("alchemy/listed.kernel.h", perturbedTerms);
   BRISK_KERNEL("alchemy/listed.kernel.h", perturbedRestraints);

@@ -12,20 +12,16 @@ class AppliedForces {
  public:
   /// The pull coordinates of the last `recordedSteps` steps can be fetched.
   AppliedForces(Device& device, Atoms& atoms, const System& system, const Buffer<kernels::int64>& clock,
-                int recordedSteps)
-      : device_(device) {
+                int recordedSteps) {
     if (FieldForces::areNeeded(system.parameters)) field_.emplace(device, atoms, system, clock);
     if (!system.parameters.pulling.coordinates.empty()) pull_.emplace(device, atoms, system, clock, recordedSteps);
   }
 
-  /// Queues these forces so that they overlap with what `others` queues, and joins them to the main queue.
-  template <class Enqueue>
-  void enqueueBeside(int stepOffset, bool measure, Enqueue others) {
-    if (field_ || pull_) device_.order(Queue::kBonded, Queue::kMain);
+  [[nodiscard]] bool empty() const { return !field_ && !pull_; }
+  /// Uses the bonded queue.
+  void enqueue(int stepOffset, bool measure) {
     if (field_) field_->enqueue(stepOffset, measure);
     if (pull_) pull_->enqueue(stepOffset, measure);
-    others();
-    if (field_ || pull_) device_.order(Queue::kMain, Queue::kBonded);
   }
 
   /// See PullForces::fetch.
@@ -35,7 +31,6 @@ class AppliedForces {
   [[nodiscard]] std::vector<Vector> pullCentres() const { return pull_ ? pull_->centres() : std::vector<Vector>(); }
 
  private:
-  Device& device_;
   std::optional<FieldForces> field_;
   std::optional<PullForces> pull_;
 };

@@ -19,9 +19,9 @@ STRUCT(Pulse) { double amplitude, frequency, peakTime, decay; };
 /// An atom's share of the dipole is a charge times the vector from its anchor. So that molecules count as whole, that
 /// charge includes the atoms that hang on it. Without an anchor, the vector is its place in the brick of
 /// atoms/layout.h.
-STRUCT(DipoleArm) {
-  int anchor;
-  float charge;
+STRUCT(FieldAtom) {
+  int atom, anchor;
+  float charge, armCharge;
 };
 
 STRUCT(FieldSettings) {
@@ -32,20 +32,20 @@ STRUCT(FieldSettings) {
 };
 
 /// Per run of atoms: adds to the stripes of the moments.
-ITEM_KERNEL(sumDipole, int atoms, GLOBAL const Cell* RESTRICT cell, GLOBAL const DipoleArm* RESTRICT arms,
+ITEM_KERNEL(sumDipole, int count, GLOBAL const Cell* RESTRICT cell, GLOBAL const FieldAtom* RESTRICT atoms,
             GLOBAL const int* RESTRICT slotOf, GLOBAL const int4* RESTRICT positions, GLOBAL int64* RESTRICT moments) {
   BEGIN_ITEM;
   const Triangle m = cell->toLength;
   const float unit = (float)(1 << kFractionBits);
   int64 sum[kMoments] = {0, 0, 0, 0};
-  for (int atom = item * kDipoleRun; atom < min((item + 1) * kDipoleRun, atoms); ++atom) {
-    float3 r = placeOf(positions[slotOf[atom]], m);
+  for (int n = item * kDipoleRun; n < min((item + 1) * kDipoleRun, count); ++n) {
+    const FieldAtom arm = atoms[n];
+    float3 r = placeOf(positions[slotOf[arm.atom]], m);
     r = scaleAdd(-unit * floor(r.y / (unit * m.yy)), vec3(m.yx, m.yy, 0), r);
     r.x -= unit * m.xx * floor(r.x / (unit * m.xx));
-    const DipoleArm arm = arms[atom];
-    if (arm.anchor >= 0) r = separation(positions[slotOf[atom]], positions[slotOf[arm.anchor]], m);
+    if (arm.anchor >= 0) r = separation(positions[slotOf[arm.atom]], positions[slotOf[arm.anchor]], m);
     const float values[kMoments] = {r.x, r.y, r.z, r.z * r.z};
-    UNROLL for (int k = 0; k < kMoments; ++k) sum[k] += roundToLong(DIPOLE_UNITS * arm.charge * values[k]);
+    UNROLL for (int k = 0; k < kMoments; ++k) sum[k] += roundToLong(DIPOLE_UNITS * arm.armCharge * values[k]);
   }
   UNROLL for (int k = 0; k < kMoments; ++k) atomicAddLong(moments + item % kDipoleStripes * kMoments + k, sum[k]);
 }
@@ -84,14 +84,15 @@ ITEM_KERNEL(findField, const FieldSettings settings, int stepOffset, int measure
 
 /// Per atom.
 ITEM_KERNEL(applyField, ForceLayout layout, GLOBAL const Cell* RESTRICT cell, GLOBAL const float4* RESTRICT field,
-            GLOBAL const float* RESTRICT charges, GLOBAL const int* RESTRICT slotOf,
+            GLOBAL const FieldAtom* RESTRICT atoms, GLOBAL const int* RESTRICT slotOf,
             GLOBAL const int4* RESTRICT positions, GLOBAL int* RESTRICT forces, GLOBAL int* RESTRICT status) {
   BEGIN_ITEM;
-  if (charges[item] == 0) return;
-  const int slot = slotOf[item];
+  const float charge = atoms[item].charge;
+  if (charge == 0) return;
+  const int slot = slotOf[atoms[item].atom];
   const float4 e = *field;
-  addForce(forces, layout, slot,
-           charges[item] * vec3(e.x, e.y, mulAdd(e.w, placeOf(positions[slot], cell->toLength).z, e.z)), status);
+  addForce(forces, layout, slot, charge * vec3(e.x, e.y, mulAdd(e.w, placeOf(positions[slot], cell->toLength).z, e.z)),
+           status);
 }
 
 END_KERNELS

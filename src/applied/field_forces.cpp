@@ -10,8 +10,8 @@ namespace {
 
 constexpr double kEnergyPerElectronVolt = 96.48533212331;  // kJ/mol
 
-std::vector<kernels::DipoleArm> armsOf(const Topology& topology, bool wholeMolecules) {
-  std::vector<kernels::DipoleArm> arms;
+std::vector<kernels::FieldAtom> armsOf(const Topology& topology, bool wholeMolecules) {
+  std::vector<kernels::FieldAtom> arms;
   for (const MoleculeBlock& block : topology.blocks) {
     const MoleculeType& type = topology.typeOf(block);
     std::vector<int> anchors(type.atoms.size(), -1);
@@ -25,7 +25,8 @@ std::vector<kernels::DipoleArm> armsOf(const Topology& topology, bool wholeMolec
     for (int molecule = 0; molecule < block.moleculeCount; ++molecule) {
       const int first = static_cast<int>(arms.size());
       for (int i = 0; i < type.atomCount(); ++i) {
-        arms.push_back({anchors[i] < 0 ? -1 : first + anchors[i], static_cast<float>(charges[i])});
+        arms.push_back({first + i, anchors[i] < 0 ? -1 : first + anchors[i], static_cast<float>(type.atoms[i].charge),
+                        static_cast<float>(charges[i])});
       }
     }
   }
@@ -54,13 +55,12 @@ FieldForces::FieldForces(Device& device, Atoms& atoms, const System& system, con
   }
   settings_.timeOrigin = parameters.timeOrigin;
   settings_.timeStep = parameters.timeStep;
-  std::vector<float> charges;
-  system.topology.forEachAtom([&](int, const Atom& atom) { charges.push_back(static_cast<float>(atom.charge)); });
-  charges_ = {device, charges};
 
   const Electrostatics& coulomb = parameters.electrostatics;
+  const auto arms = armsOf(system.topology, coulomb.correctsDipole() && !coulomb.correctsSlab());
+  for (const kernels::FieldAtom& arm : arms) atoms.tie(arm.atom, {arm.anchor});
+  arms_ = {device, atoms, arms, [](const auto& arm) { return arm.atom; }};
   if (!coulomb.correctsDipole()) return;
-  arms_ = {device, armsOf(system.topology, !coulomb.correctsSlab())};
   const double constant = 2 * BRISK_PI * std::pow(chargeScale(coulomb), 2);
   if (coulomb.correctsSlab()) {
     settings_.dipoleConstants[2] = constant;
@@ -73,13 +73,15 @@ FieldForces::FieldForces(Device& device, Atoms& atoms, const System& system, con
 
 void FieldForces::enqueue(int stepOffset, bool measure) {
   const Slots& s = atoms_.slots();
-  const int count = atoms_.count();
+  const int count = arms_.count();
   if (settings_.dipoleConstants[2] != 0) {
-    sumDipole_(Queue::kBonded, (count + kernels::kDipoleRun - 1) / kernels::kDipoleRun, count, s.cell, arms_, s.slotOf,
-               s.positions, moments_);
+    sumDipole_(Queue::kBonded, (count + kernels::kDipoleRun - 1) / kernels::kDipoleRun, count, s.cell, arms_.rows(),
+               s.slotOf, s.positions, moments_);
+    atoms_.sumOverRanks(Queue::kBonded, moments_);
   }
-  findField_(Queue::kBonded, 1, settings_, stepOffset, measure, clock_, s.cell, moments_, field_, s.sums);
-  applyField_(Queue::kBonded, count, s.forceLayout, s.cell, field_, charges_, s.slotOf, s.positions, s.forces,
+  findField_(Queue::kBonded, 1, settings_, stepOffset, measure && atoms_.leads(), clock_, s.cell, moments_, field_,
+             s.sums);
+  applyField_(Queue::kBonded, count, s.forceLayout, s.cell, field_, arms_.rows(), s.slotOf, s.positions, s.forces,
               s.status);
 }
 

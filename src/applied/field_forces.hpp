@@ -1,7 +1,7 @@
 #pragma once
 
 #include "applied/field.kernel.h"
-#include "atoms/atoms.hpp"
+#include "atoms/share.hpp"
 
 namespace brisk {
 
@@ -20,8 +20,7 @@ class FieldForces {
   Atoms& atoms_;
   const Buffer<kernels::int64>& clock_;
   kernels::FieldSettings settings_{};
-  Buffer<float> charges_;
-  Buffer<kernels::DipoleArm> arms_;  // Only with a correction.
+  Share<kernels::FieldAtom> arms_;
   Buffer<kernels::int64> moments_;
   Buffer<kernels::float4> field_;
 

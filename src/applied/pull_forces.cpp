@@ -119,6 +119,8 @@ PullForces::PullForces(Device& device, Atoms& atoms, const System& system, const
   std::vector<PullTerm> terms(settings_.terms);
   std::ranges::transform(parameters_.pulling.coordinates, terms.begin(),
                          [&](const PullCoordinate& coordinate) { return termOf(coordinate, parameters_.freeEnergy); });
+  for (const PulledAtom& member : pulled)
+    atoms.tie(Sharing::kLeader, {member.atom, groups[member.group].referenceAtom});
   pulled_ = {device, pulled};
   groups_ = {device, groups};
   terms_ = {device, terms};
@@ -134,6 +136,7 @@ PullForces::PullForces(Device& device, Atoms& atoms, const System& system, const
 // Where the input asks for the images nearest to the last step's centre, this step's first estimate stands in for it.
 // That keeps the forces a function of the positions alone.
 void PullForces::enqueue(int stepOffset, bool measure) {
+  if (!atoms_.leads()) return;
   constexpr Queue kQueue = Queue::kBonded;
   const Slots& s = atoms_.slots();
   for (int refine = 0; refine < (parameters_.pulling.referenceFromPreviousStep ? 2 : 1); ++refine) {

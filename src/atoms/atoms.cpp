@@ -24,15 +24,13 @@ Vector fractionOf(const AtomVector& position, const Matrix& box) {
   return {x - std::floor(x), y - std::floor(y), z - std::floor(z)};
 }
 
-std::vector<FixedPosition> fixedPositionsOf(const State& state) {
-  std::vector<FixedPosition> positions(state.positions.size());
-  std::ranges::transform(state.positions, positions.begin(), [&](const AtomVector& position) {
-    const Vector fraction = fractionOf(position, state.box);
-    const auto fixed = [&](int d) { return static_cast<int>(std::lrint(fraction.at(d) * kFractionUnit)); };
-    return FixedPosition{fixed(0), fixed(1), fixed(2)};
-  });
-  return positions;
+FixedPosition fixedPositionOf(const AtomVector& position, const Matrix& box) {
+  const Vector fraction = fractionOf(position, box);
+  const auto fixed = [&](int d) { return static_cast<int>(std::lrint(fraction.at(d) * kFractionUnit)); };
+  return {fixed(0), fixed(1), fixed(2)};
 }
+
+AtomVector xyzOf(kernels::float4 v) { return {v.x, v.y, v.z}; }
 
 }  // namespace
 
@@ -73,56 +71,78 @@ double chargeScale(const Electrostatics& electrostatics) {
 
 std::array<double, 6> lowerHalf(const Matrix& m) { return {m[0][0], m[1][0], m[1][1], m[2][0], m[2][1], m[2][2]}; }
 
-Atoms::Atoms(Device& device, const System& system)
-    : device_(device),
-      count_(system.topology.atomCount),
-      types_(system),
-      unsorted_(device, count_),
-      atomVectors_(device, count_),
-      binOf_(device, count_),
-      tickets_(device, count_) {
+kernels::Grid gridFor(const State& state, double density) {
+  // Groups are cubes where the atoms are. In a mostly empty box, columns are wider so that there are few per atom.
+  const Matrix& box = state.box;
+  const auto atoms = static_cast<double>(state.positions.size());
+  const double width = std::max(std::cbrt(kGroupSize / density), std::sqrt(box[0][0] * box[1][1] * 16 / atoms));
+  kernels::Grid grid{};
+  grid.columnsX = std::max(1, static_cast<int>(std::lround(box[0][0] / width)));
+  grid.columnsY = std::max(1, static_cast<int>(std::lround(box[1][1] / width)));
+  constexpr double kAtomsPerBin = 16;
+  const double bins = std::min(density * volume(box) / kAtomsPerBin, atoms);
+  grid.bins = 1 + static_cast<int>(bins / (grid.columnsX * grid.columnsY));
+  return grid;
+}
+
+Atoms::Atoms(Device& device, const System& system, std::unique_ptr<Sharing> sharing)
+    : device_(device), count_(system.topology.atomCount), types_(system), sharing_(std::move(sharing)) {
   const State& state = system.state;
   const double scale = chargeScale(system.parameters.electrostatics);
-  const std::vector<FixedPosition> fixed = fixedPositionsOf(state);
-  std::vector<kernels::int4> positions(count_);
-  std::vector<kernels::float4> velocities(count_);
+  std::vector<kernels::int4> positions;
+  std::vector<kernels::float4> velocities;
+  std::vector<int> names;
   std::vector<kernels::ushort> types(count_);
   system.topology.forEachAtom([&](int index, const Atom& atom) {
-    const auto [x, y, z] = fixed[index];
     const bool perturbed = isPerturbed(system.parameters.freeEnergy, atom);
-    const double charge = perturbed ? 0 : atom.charge, mass = startingMass(system.parameters, atom);
-    positions[index] = {x, y, z, kernels::floatBits(static_cast<float>(charge * scale))};
-    const AtomVector v = state.velocities.empty() ? AtomVector{} : state.velocities[index];
-    velocities[index] = {v[0], v[1], v[2], mass > 0 ? static_cast<float>(1 / mass) : 0};
     types[index] = perturbed ? 0 : types_.ofTopologyType[atom.type];
+    if (sharing_ && !sharing_->startsWith(index)) return;
+    if (sharing_) names.push_back(index);
+    const auto [x, y, z] = fixedPositionOf(state.positions[index], state.box);
+    const double charge = perturbed ? 0 : atom.charge, mass = startingMass(system.parameters, atom);
+    positions.push_back({x, y, z, kernels::floatBits(static_cast<float>(charge * scale))});
+    const AtomVector v = state.velocities.empty() ? AtomVector{} : state.velocities[index];
+    velocities.push_back({v[0], v[1], v[2], mass > 0 ? static_cast<float>(1 / mass) : 0});
   });
-  unsorted_.positions.write(positions);
-  unsorted_.velocities.write(velocities);
+  own_ = {device, static_cast<int>(positions.size()), sharing_ != nullptr};
+  own_.positions.write(positions);
+  own_.velocities.write(velocities);
+  own_.atoms.write(names);
   atomTypes_ = {device, types};
-  slots_.slotOf = Buffer<int>(device, count_);
+  slots_.ownCount = own_.count;
+  slots_.slotOf = {device, std::vector(count_, -1)};
+  slots_.roles = {device, std::vector<kernels::uchar>(count_, sharing_ ? 0 : kernels::kOwned | kernels::kSearched)};
   slots_.cell = {device, std::vector{kernels::cellOf(lowerHalf(state.box).data())}};
   slots_.sums = Buffer<kernels::int64>(device, kernels::kSumCapacity * kernels::kSumStripes);
   slots_.status = Buffer<int>(device, kernels::kStatusCount);
   plan(state);
 }
 
-void Atoms::plan(const State& state) {
-  if (slots_.count > 0) save(unsorted_);
-  density_ = localDensity(state);
-  // Groups are cubes where the atoms are. In a mostly empty box, columns are wider so that there are few per atom.
-  const Matrix& box = state.box;
-  const double width = std::max(std::cbrt(kGroupSize / density_), std::sqrt(box[0][0] * box[1][1] * 16 / count_));
-  kernels::Grid& grid = slots_.grid;
-  grid.columnsX = std::max(1, static_cast<int>(std::lround(box[0][0] / width)));
-  grid.columnsY = std::max(1, static_cast<int>(std::lround(box[1][1] / width)));
-  const int columns = grid.columnsX * grid.columnsY;
-  constexpr double kAtomsPerBin = 16;
-  grid.bins = 1 + static_cast<int>(std::min(density_ * volume(box) / kAtomsPerBin, 1.0 * count_) / columns);
-  grid.groups = (count_ + columns * (kGroupSize - 1)) / kGroupSize;
-  slots_.count = grid.groups * kGroupSize;
-  slots_.forceLayout.stride = slots_.count;
+int Atoms::groupsFor(int atoms) const {
+  return (atoms + slots_.grid.columnsX * slots_.grid.columnsY * (kGroupSize - 1)) / kGroupSize;
+}
 
+void Atoms::plan(const State& state) {
+  if (slots_.count > 0) save(own_);
+  density_ = localDensity(state);
+  const kernels::Grid& grid = slots_.grid = gridFor(state, density_);
+  const std::size_t columns = static_cast<std::size_t>(grid.columnsX) * grid.columnsY;
+  slots_.columnStarts.resize(device_, columns + 1);
+  columnAtoms_.resize(device_, columns);
+  binCounts_.resize(device_, columns * grid.bins);
+  binStarts_.resize(device_, columns * grid.bins);
+  slotsRoom_ = -1;
+  sortOwn();
+}
+
+void Atoms::allocateSlots(int atoms) {
+  slotsRoom_ = atoms;
+  const int groups = slots_.grid.groups = groupsFor(atoms);
+  slots_.forceLayout.stride = slots_.count = groups * kGroupSize;
   const auto size = [&]<class T>(Buffer<T>& buffer, int elements) { buffer.resize(device_, elements); };
+  size(atomVectors_, atoms);
+  size(binOf_, atoms);
+  size(tickets_, atoms);
   size(slots_.positions, slots_.count);
   size(slots_.velocities, slots_.count);
   size(slots_.types, slots_.count);
@@ -130,32 +150,43 @@ void Atoms::plan(const State& state) {
   size(slots_.forces, 3 * 2 * slots_.count);
   size(slots_.places, slots_.count);
   size(otherPlaces_, slots_.count);
-  size(slots_.lennardJonesBits, grid.groups * kernels::kGroupClusters);
-  size(slots_.clusterBounds, grid.groups * kernels::kGroupClusters);
-  size(slots_.groupBounds, grid.groups);
-  size(slots_.groupOrigins, grid.groups);
-  size(slots_.groupColumns, grid.groups);
-  size(groupAtoms_, grid.groups);
-  size(slots_.columnStarts, columns + 1);
-  size(columnAtoms_, columns);
-  size(binCounts_, columns * grid.bins);
-  size(binStarts_, columns * grid.bins);
-  sortUnsorted();
+  size(slots_.lennardJonesBits, groups * kernels::kGroupClusters);
+  size(slots_.clusterBounds, groups * kernels::kGroupClusters);
+  size(slots_.groupBounds, groups);
+  size(slots_.groupOrigins, groups);
+  size(slots_.groupColumns, groups);
+  size(groupAtoms_, groups);
 }
 
 void Atoms::sort() {
-  save(unsorted_);
-  sortUnsorted();
+  save(own_);
+  sortOwn();
 }
 
-void Atoms::sortUnsorted() {
+void Atoms::setReach(double radius) {
+  reach_ = radius;
+  if (sharing_) sort();
+}
+
+void Atoms::tie(int key, std::initializer_list<int> others) {
+  for (const int atom : others) {
+    if (sharing_ && atom >= 0 && atom != key) sharing_->tie(key, atom);
+  }
+}
+
+void Atoms::sortOwn() {
   Slots& s = slots_;
+  const bool shared = sharing_ != nullptr;
+  if (shared) sharing_->deal(s, reach_, own_, held_);
+  const AtomState& from = shared ? held_ : own_;
+  if (from.count > slotsRoom_) allocateSlots(std::min(count_, from.count + from.count / 16));
   const int columns = s.grid.columnsX * s.grid.columnsY;
-  binAtoms_(kMain, count_, s.grid, s.cell, unsorted_.positions, atomVectors_, binOf_, tickets_, binCounts_);
+  binAtoms_(kMain, from.count, s.grid, shared, s.cell, from.atoms, from.positions, atomVectors_, binOf_, tickets_,
+            binCounts_);
   sumBins_(kMain, columns, s.grid, binCounts_, binStarts_, columnAtoms_);
   placeColumns_(kMain, columns + 1, s.grid, columnAtoms_, s.columnStarts, groupAtoms_, s.groupColumns);
-  scatterToBins_(kMain, count_, s.grid, atomVectors_, binOf_, tickets_, binStarts_, s.columnStarts, otherPlaces_);
-  sortBins_(kMain, count_, s.grid, atomVectors_, binOf_, binCounts_, binStarts_, s.columnStarts, otherPlaces_,
+  scatterToBins_(kMain, from.count, s.grid, atomVectors_, binOf_, tickets_, binStarts_, s.columnStarts, otherPlaces_);
+  sortBins_(kMain, from.count, s.grid, atomVectors_, binOf_, binCounts_, binStarts_, s.columnStarts, otherPlaces_,
             s.places);
   clearBins_(kMain, columns * s.grid.bins, binCounts_);
   sortRuns_(kMain, s.count, kGroupSize, groupAtoms_, s.places, otherPlaces_);
@@ -164,71 +195,110 @@ void Atoms::sortUnsorted() {
   orderClusters_(kMain, s.grid.groups * kernels::kGroupClusters, groupAtoms_, atomTypes_, otherPlaces_, s.places,
                  s.lennardJonesBits, s.clusterBounds);
   boundGroups_(kMain, s.grid.groups, s.cell, groupAtoms_, s.clusterBounds, s.groupBounds, s.groupOrigins);
-  fillSlots_(kMain, s.count, s.places, unsorted_.positions, unsorted_.velocities, atomTypes_, s.positions, s.velocities,
+  fillSlots_(kMain, s.count, shared, s.places, from.positions, from.velocities, atomTypes_, s.positions, s.velocities,
              s.types, s.atomOf, s.slotOf);
+  if (shared) sharing_->followSort(s);
 }
 
 void Atoms::save(AtomState& to) {
-  collectState_(kMain, count_, slots_.slotOf, slots_.positions, slots_.velocities, to.positions, to.velocities);
+  to.fit(device_, slots_.ownCount, sharing_ != nullptr);
+  collectState_(kMain, to.count, ownSlots(), slots_.positions, slots_.velocities, to.positions, to.velocities);
+  if (sharing_) lookUp_(kMain, to.count, ownSlots(), slots_.atomOf, to.atoms);
 }
 
 void Atoms::restore(const AtomState& from) {
-  copyState_(kMain, count_, from.positions, from.velocities, unsorted_.positions, unsorted_.velocities);
-  sortUnsorted();
+  own_.fit(device_, from.count, sharing_ != nullptr);
+  copyWords_(kMain, 4 * from.count, 0, 0, from.positions.as<int>(), own_.positions.as<int>());
+  copyWords_(kMain, 4 * from.count, 0, 0, from.velocities.as<int>(), own_.velocities.as<int>());
+  if (sharing_) copyWords_(kMain, from.count, 0, 0, from.atoms, own_.atoms);
+  sortOwn();
   slots_.forces.clear();
   slots_.sums.clear();
 }
 
 void Atoms::load(std::span<const FixedPosition> positions, std::span<const AtomVector> velocities) {
-  const auto replaceXyz = [](auto& buffer, const auto& vectors) {
+  save(own_);
+  const std::vector<int> names = own_.atoms.read(sharing_ ? own_.count : 0);
+  const auto replaceXyz = [&](auto& buffer, const auto& vectors) {
     if (vectors.empty()) return;
-    auto values = buffer.read();
-    for (std::size_t n = 0; n < values.size(); ++n)
-      values[n] = {vectors[n][0], vectors[n][1], vectors[n][2], values[n].w};
+    auto values = buffer.read(own_.count);
+    for (std::size_t n = 0; n < values.size(); ++n) {
+      const auto [x, y, z] = vectors[sharing_ ? names[n] : n];
+      values[n] = {x, y, z, values[n].w};
+    }
     buffer.write(values);
   };
-  save(unsorted_);
-  replaceXyz(unsorted_.positions, positions);
-  replaceXyz(unsorted_.velocities, velocities);
-  sortUnsorted();
+  replaceXyz(own_.positions, positions);
+  replaceXyz(own_.velocities, velocities);
+  sortOwn();
 }
 
-void Atoms::download(const AtomState& from, State& to, bool positions, bool velocities) const {
-  if (positions) {
-    const Matrix& box = to.box;
-    to.positions.reserve(count_);
-    for (const kernels::int4& position : from.positions.read()) {
-      const auto fraction = [](int fixed) { return (fixed & kernels::kFractionMask) / kFractionUnit; };
-      const double x = fraction(position.x), y = fraction(position.y), z = fraction(position.z);
-      to.positions.push_back({static_cast<float>(x * box[0][0] + y * box[1][0] + z * box[2][0]),
-                              static_cast<float>(y * box[1][1] + z * box[2][1]), static_cast<float>(z * box[2][2])});
-    }
-  }
-  if (velocities) {
-    for (const kernels::float4& v : from.velocities.read()) to.velocities.push_back({v.x, v.y, v.z});
-  }
+/// Converts the values of an AtomState's atoms, and puts those of all ranks into the topology's order.
+template <class Value, class Convert>
+auto Atoms::byAtom(const Buffer<Value>& values, const Buffer<int>& atoms, int count, For whom, Convert convert) const {
+  using Converted = std::invoke_result_t<Convert, Value>;
+  std::vector<Converted> own(count);
+  std::ranges::transform(values.read(count), own.begin(), convert);
+  if (!sharing_) return own;
+  Ranks& ranks = sharing_->ranks();
+  const std::vector<int> names = ranks.gather<int>(atoms.read(count), whom == For::kAllRanks);
+  own = ranks.gather<Converted>(own, whom == For::kAllRanks);
+  std::vector<Converted> all(own.size());
+  for (std::size_t n = 0; n < own.size(); ++n) all[names[n]] = own[n];
+  return all;
+}
+
+void Atoms::download(const AtomState& from, State& to, bool positions, bool velocities, For whom) const {
+  const auto inNanometres = [&box = to.box](kernels::int4 position) {
+    const auto fraction = [](int fixed) { return (fixed & kernels::kFractionMask) / kFractionUnit; };
+    const double x = fraction(position.x), y = fraction(position.y), z = fraction(position.z);
+    return AtomVector{static_cast<float>(x * box[0][0] + y * box[1][0] + z * box[2][0]),
+                      static_cast<float>(y * box[1][1] + z * box[2][1]), static_cast<float>(z * box[2][2])};
+  };
+  if (positions) to.positions = byAtom(from.positions, from.atoms, from.count, whom, inNanometres);
+  if (velocities) to.velocities = byAtom(from.velocities, from.atoms, from.count, whom, xyzOf);
+}
+
+std::vector<FixedPosition> Atoms::downloadFixed(const AtomState& from, For whom) const {
+  return byAtom(from.positions, from.atoms, from.count, whom,
+                [](kernels::int4 p) { return FixedPosition{p.x, p.y, p.z}; });
 }
 
 void Atoms::saveForces() {
-  collectForces_(kMain, count_, slots_.forceLayout, slots_.slotOf, slots_.forces, atomVectors_);
+  collectForces_(kMain, slots_.ownCount, slots_.forceLayout, ownSlots(), slots_.forces, atomVectors_);
+  if (sharing_) lookUp_(kMain, slots_.ownCount, ownSlots(), slots_.atomOf, tickets_);
 }
 
-std::vector<AtomVector> Atoms::downloadForces() const {
-  std::vector<AtomVector> forces;
-  for (const kernels::float4& f : atomVectors_.read()) forces.push_back({f.x, f.y, f.z});
-  return forces;
+std::vector<AtomVector> Atoms::downloadForces(For whom) const {
+  return byAtom(atomVectors_, tickets_, slots_.ownCount, whom, xyzOf);
 }
 
 void Atoms::clearForces() { clearForces_(kMain, slots_.count, slots_.forceLayout, slots_.forces); }
 
 std::vector<double> Atoms::takeSums() {
   Buffer<double> totals(device_, kernels::kSumCapacity);
-  foldSums(kernels::kSumCapacity, totals);
+  foldSums(slots_.sums, totals);
   return totals.read();
 }
 
-void Atoms::foldSums(int count, Buffer<double>& totals, bool keep) {
-  foldSums_(kMain, count, keep, slots_.sums, totals);
+void Atoms::foldSums(const Buffer<kernels::int64>& sums, Buffer<double>& totals, bool keep) {
+  const int count = static_cast<int>(totals.size());
+  if (!sharing_) return foldSums_(kMain, count, keep, sums, totals);
+  units_.reserve(device_, count);
+  foldUnits_(kMain, count, keep, sums, units_);
+  std::vector<kernels::int64> units = units_.read(count);
+  sharing_->ranks().sum(units);
+  std::vector<double> values(count);
+  std::ranges::transform(units, values.begin(), [](auto total) { return static_cast<double>(total) / SUM_UNITS; });
+  totals.write(values);
+}
+
+std::vector<int> Atoms::status() {
+  std::vector<int> status = slots_.status.read();
+  if (!sharing_) return status;
+  sharing_->ranks().maximum(status);
+  slots_.status.write(status);
+  return status;
 }
 
 }  // namespace brisk

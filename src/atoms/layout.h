@@ -18,6 +18,15 @@ STRUCT(Grid) {
 
 STRUCT(Bounds) { float4 low, high; };
 
+/// What a rank does for an atom that it holds, as bits. A rank that runs alone does both for all.
+enum {
+  kOwned = 1,    ///< It moves the atom.
+  kSearched = 2  ///< The atom is in one of its columns, whose pair lists and mesh transfers it computes.
+};
+
+/// What a slot is to a rank. The atoms of the halo are owned by others, and their positions travel only if needed.
+enum { kNoHalo, kIdleHalo, kNeededHalo };
+
 /// What went wrong on the device since the host last looked. The "needed" entries are maxima.
 enum {
   kNeededCandidates,

@@ -3,6 +3,7 @@
 // A "place" is a position in the brick, in nm, with the atom's number as the bits of w.
 #pragma once
 
+#include "atoms/brick.h"
 #include "atoms/sums.h"
 
 BEGIN_KERNELS
@@ -12,31 +13,16 @@ DEVICE int precedes(float keyA, float4 a, float keyB, float4 b) {
   return (int)(keyA < keyB) | ((int)(keyA == keyB) & (int)(floatBits(a.w) < floatBits(b.w)));
 }
 
-DEVICE int cellIndex(float coordinate, float edge, int cells) {
-  return clampInt((int)(coordinate / edge * (float)cells), 0, cells - 1);
-}
-
-/// Per atom: moves it into the brick, and takes a ticket in its bin.
-ITEM_KERNEL(binAtoms, Grid grid, GLOBAL const Cell* RESTRICT cell, GLOBAL int4* RESTRICT positions,
-            GLOBAL float4* RESTRICT places, GLOBAL int* RESTRICT binOf, GLOBAL int* RESTRICT tickets,
-            GLOBAL int* RESTRICT binCounts) {
+/// Per atom of an AtomState: moves it into the brick, and takes a ticket in its bin.
+ITEM_KERNEL(binAtoms, Grid grid, int named, GLOBAL const Cell* RESTRICT cell, GLOBAL const int* RESTRICT atoms,
+            GLOBAL int4* RESTRICT positions, GLOBAL float4* RESTRICT places, GLOBAL int* RESTRICT binOf,
+            GLOBAL int* RESTRICT tickets, GLOBAL int* RESTRICT binCounts) {
   BEGIN_ITEM;
-  const float unit = (float)(1 << kFractionBits);
   const Triangle m = cell->toLength;
-  const int4 stored = positions[item];
-  const int x = stored.x & kFractionMask, y = stored.y & kFractionMask, z = stored.z & kFractionMask;
-  float3 r = lengthOf(x, y, z, m);
-  const float turnsY = floor(r.y / (unit * m.yy));
-  r = scaleAdd(-turnsY * unit, vec3(m.yx, m.yy, 0), r);
-  const float turnsX = floor(r.x / (unit * m.xx));
-  r.x -= turnsX * unit * m.xx;
-  positions[item] = ints4(wrappingDifference(x, (int)((uint)(int)turnsX << kFractionBits)),
-                          wrappingDifference(y, (int)((uint)(int)turnsY << kFractionBits)), z, stored.w);
-  places[item] = withW(r, bitsFloat(item));
-
-  const int column =
-      cellIndex(r.y, unit * m.yy, grid.columnsY) * grid.columnsX + cellIndex(r.x, unit * m.xx, grid.columnsX);
-  const int bin = column * grid.bins + cellIndex(r.z, unit * m.zz, grid.bins);
+  const InBrick moved = intoBrick(positions[item], m);
+  positions[item] = moved.position;
+  places[item] = withW(moved.place, bitsFloat(named ? atoms[item] : item));
+  const int bin = columnOf(grid, moved.place, m) * grid.bins + cellIndex(moved.place.z, m.zz, grid.bins);
   binOf[item] = bin;
   tickets[item] = atomicAddInt(binCounts + bin, 1);
 }
@@ -163,16 +149,17 @@ ITEM_KERNEL(clearBins, GLOBAL int* RESTRICT binCounts) {
   binCounts[item] = 0;
 }
 
-/// Per slot. An empty slot has atom -1, no charge and no type.
-ITEM_KERNEL(fillSlots, GLOBAL const float4* RESTRICT places, GLOBAL const int4* RESTRICT atomPositions,
+/// Per slot. An empty slot has atom -1, no charge and no type. If the AtomState names its atoms, `slotOf` must at first
+/// give their indices in it.
+ITEM_KERNEL(fillSlots, int named, GLOBAL const float4* RESTRICT places, GLOBAL const int4* RESTRICT atomPositions,
             GLOBAL const float4* RESTRICT atomVelocities, GLOBAL const ushort* RESTRICT atomTypes,
             GLOBAL int4* RESTRICT positions, GLOBAL float4* RESTRICT velocities, GLOBAL ushort* RESTRICT types,
             GLOBAL int* RESTRICT atomOf, GLOBAL int* RESTRICT slotOf) {
   BEGIN_ITEM;
-  const int atom = floatBits(places[item].w);
+  const int atom = floatBits(places[item].w), from = named && atom >= 0 ? slotOf[atom] : atom;
   atomOf[item] = atom;
-  positions[item] = atom < 0 ? ints4(0, 0, 0, 0) : atomPositions[atom];
-  velocities[item] = atom < 0 ? vec4(0, 0, 0, 0) : atomVelocities[atom];
+  positions[item] = atom < 0 ? ints4(0, 0, 0, 0) : atomPositions[from];
+  velocities[item] = atom < 0 ? vec4(0, 0, 0, 0) : atomVelocities[from];
   types[item] = atom < 0 ? 0 : atomTypes[atom];
   if (atom >= 0) slotOf[atom] = item;
 }

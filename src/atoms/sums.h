@@ -34,19 +34,28 @@ DEVICE void addForceUnits(GLOBAL int* forces, ForceLayout layout, int index, int
   }
 }
 
-/// The force is sure to be in the sum only when the kernel has ended.
-DEVICE void addForce(GLOBAL int* forces, ForceLayout layout, int slot, float3 force, GLOBAL int* status) {
-  const float3 units = FORCE_UNITS * force;
-  checkForceUnits(fabs(units.x) + fabs(units.y) + fabs(units.z), status);
+// With these two, the force is sure to be in the sum only when the kernel has ended.
+
+DEVICE void addToSlot(GLOBAL int* forces, ForceLayout layout, int slot, int64 x, int64 y, int64 z) {
 #if !DEVICE_CODE
   if (!layout.wide) {
-    PrivateForces(forces, layout.stride).add(slot, roundToInt(units.x), roundToInt(units.y), roundToInt(units.z));
+    PrivateForces(forces, layout.stride).add(slot, (int)x, (int)y, (int)z);
     return;
   }
 #endif
-  addForceUnits(forces, layout, slot, layout.wide ? roundToLong(units.x) : roundToInt(units.x));
-  addForceUnits(forces, layout, slot + layout.stride, layout.wide ? roundToLong(units.y) : roundToInt(units.y));
-  addForceUnits(forces, layout, slot + 2 * layout.stride, layout.wide ? roundToLong(units.z) : roundToInt(units.z));
+  addForceUnits(forces, layout, slot, x);
+  addForceUnits(forces, layout, slot + layout.stride, y);
+  addForceUnits(forces, layout, slot + 2 * layout.stride, z);
+}
+
+DEVICE void addForce(GLOBAL int* forces, ForceLayout layout, int slot, float3 force, GLOBAL int* status) {
+  const float3 units = FORCE_UNITS * force;
+  checkForceUnits(fabs(units.x) + fabs(units.y) + fabs(units.z), status);
+  if (layout.wide) {
+    addToSlot(forces, layout, slot, roundToLong(units.x), roundToLong(units.y), roundToLong(units.z));
+  } else {
+    addToSlot(forces, layout, slot, roundToInt(units.x), roundToInt(units.y), roundToInt(units.z));
+  }
 }
 
 DEVICE float3 readForce(GLOBAL const int* forces, ForceLayout layout, int slot) {

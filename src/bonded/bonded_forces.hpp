@@ -1,6 +1,6 @@
 #pragma once
 
-#include "atoms/atoms.hpp"
+#include "atoms/share.hpp"
 #include "bonded/bonded.kernel.h"
 #include "bonded/restraints.kernel.h"
 
@@ -14,7 +14,7 @@ class BondedForces {
  public:
   BondedForces(Device& device, Atoms& atoms, const System& system);
 
-  [[nodiscard]] bool empty() const { return count_ == 0 && restraints_.size() == 0 && distanceRestraints_.size() == 0; }
+  [[nodiscard]] bool empty() const { return members_.total() + restraints_.total() + distanceRestraints_.total() == 0; }
   /// To be queued after every sort.
   void followSort();
   /// Uses the bonded queue.
@@ -23,13 +23,13 @@ class BondedForces {
  private:
   Device& device_;
   Atoms& atoms_;
-  int count_ = 0;
-  Buffer<kernels::int4> members_, slots_, patchAtoms_, patchSlots_;
+  Share<kernels::int4> members_;
+  Buffer<kernels::int4> slots_, patchAtoms_, patchSlots_;
   Buffer<kernels::uint> places_;
-  Buffer<kernels::Interaction> interactions_;
+  Share<kernels::Interaction> interactions_;
   Buffer<kernels::float4> parameters_;
-  Buffer<kernels::Restraint> restraints_;
-  Buffer<kernels::DistanceRestraint> distanceRestraints_;
+  Share<kernels::Restraint> restraints_;
+  Share<kernels::DistanceRestraint> distanceRestraints_;
   Buffer<kernels::AtomPair> restrainedPairs_;
   BRISK_KERNEL("bonded/bonded.kernel.h", findBondedSlots);
   BRISK_BLOCK_KERNEL("bonded/bonded.kernel.h", bondedForces);

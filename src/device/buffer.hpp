@@ -9,6 +9,12 @@
 
 namespace brisk {
 
+/// The memory of a Buffer, taken as an array of T.
+template <class T>
+struct View {
+  void* handle = nullptr;
+};
+
 /// An array in device memory, zeroed at first.
 template <class T>
 class Buffer {
@@ -28,6 +34,15 @@ class Buffer {
     *this = Buffer(device, size);
   }
 
+  /// The same with some spare room, but only if the size is less than this.
+  void reserve(Device& device, std::size_t size) {
+    if (!memory_ || size > size_) resize(device, memory_ ? size + size / 16 : size);
+  }
+
+  template <class Other>
+  [[nodiscard]] View<Other> as() const {
+    return {handle()};
+  }
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] void* handle() const { return memory_.get(); }
 

@@ -14,8 +14,8 @@
 namespace brisk {
 
 /// Work on one queue runs in order; different queues may overlap. Transfers use the main queue.
-enum class Queue : std::uint8_t { kMain, kMesh, kBonded, kSecondMesh };
-inline constexpr int kQueueCount = 4;
+enum class Queue : std::uint8_t { kMain, kMesh, kBonded, kSecondMesh, kLocalPairs };
+inline constexpr int kQueueCount = 5;
 
 struct DeviceInfo {
   std::string backend;
@@ -30,6 +30,9 @@ struct DeviceInfo {
   std::size_t unitLocalBytes = 0;  ///< and that one could have if it might take all of a compute unit's.
   int computeUnits = 1;
   bool hasDouble = true;
+  /// What other libraries can make of the handle of a buffer.
+  enum class Handles : std::uint8_t { kNothing, kHostPointers, kCudaPointers };
+  Handles handles = Handles::kNothing;
 
   [[nodiscard]] std::string title() const { return backend + ": " + name; }
 };
@@ -84,6 +87,14 @@ class Transform {
   virtual void inverse() = 0;
 };
 
+/// A Transform of host memory, which can also be done in parts: first the planes of constant x, then the lines along x.
+class PlanewiseTransform : public Transform {
+ public:
+  enum class Way : std::uint8_t { kForward, kInverse };
+  virtual void transformPlanes(Way way, int firstX, int endX) = 0;
+  virtual void transformLines(Way way, int firstY, int endY) = 0;
+};
+
 /// A moment in a queue's work.
 class Event {
  public:
@@ -109,6 +120,10 @@ class Device {
   /// Returns a handle to zeroed memory.
   [[nodiscard]] virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* handle) noexcept = 0;
+  /// Host memory for transfers, pinned where that makes them quicker.
+  [[nodiscard]] virtual std::shared_ptr<void> allocateOnHost(std::size_t bytes) {
+    return std::make_shared<std::int64_t[]>(bytes / sizeof(std::int64_t) + 1);
+  }
   /// These two wait until the transfer is done.
   virtual void write(void* handle, const void* from, std::size_t bytes) = 0;
   virtual void read(void* handle, void* to, std::size_t bytes) = 0;

@@ -12,7 +12,7 @@
 namespace brisk {
 namespace detail {
 
-/// What the host passes for a kernel parameter: a value for a value, a Buffer for a pointer.
+/// What the host passes for a kernel parameter: a value for a value, a Buffer or a View for a pointer.
 template <class Parameter>
 class Passed {
  public:
@@ -28,6 +28,8 @@ class Passed<Element*> {
  public:
   Passed(const Buffer<std::remove_const_t<Element>>& buffer)  // NOLINT(google-explicit-constructor)
       : handle_(static_cast<Element*>(buffer.handle())) {}
+  Passed(View<std::remove_const_t<Element>> view)  // NOLINT(google-explicit-constructor)
+      : handle_(static_cast<Element*>(view.handle)) {}
   [[nodiscard]] Argument argument() const {
     return {static_cast<const void*>(&handle_), sizeof(void*),
             std::is_const_v<Element> ? Argument::Kind::kReadBuffer : Argument::Kind::kWrittenBuffer};

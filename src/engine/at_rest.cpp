@@ -12,14 +12,11 @@ std::optional<Observables> AtRest::evaluate(std::int64_t step, Work work,
   const auto enqueue = [&] {
     const bool all = work.energies;
     if (work.search) forces.search();
-    applied.enqueueBeside(0, all, [&] {
-      forces.enqueue({.prune = true, .newBox = work.newBox, .measure = all, .energies = all, .foreign = all});
-    });
+    forces.enqueue({.prune = true, .newBox = work.newBox, .measure = all, .energies = all, .foreign = all}, &applied);
     if (useForces) useForces(work);
     atoms.clearForces();
     if (all) coupling.enqueue(record);
   };
-  Buffer<int>& status = atoms.slots().status;
   for (;; work.search = true) {
     replays ? device.replay({reinterpret_cast<const char*>(&work), sizeof work}, enqueue) : enqueue();
     Observables observables;
@@ -28,10 +25,10 @@ std::optional<Observables> AtRest::evaluate(std::int64_t step, Work work,
       observables.step = step;
       if (alchemy != nullptr) alchemy->completeAtRest(observables);
     }
-    const std::vector<int> found = status.read();
+    const std::vector<int> found = atoms.status();
     const bool redo = forces.adapt(found);
     if (!redo && found[kernels::kNeededWideForces] < 2) return observables;
-    status.clear();
+    atoms.slots().status.clear();
     if (!redo) return std::nullopt;
     device.forgetReplays();
   }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "domain/domains.hpp"
 #include "engine/blow_up.hpp"
 #include "engine/support.hpp"
 
@@ -42,15 +43,14 @@ Dynamics::Dynamics(Unprepared, Device& device, const System& system, const Sched
       options_(options),
       listener_(std::move(listener)),
       timers_(device, options.timeStages),
-      atoms_(device, system),
+      atoms_(device, system, decompose(device, system, options.ranks)),
       forces_(device, atoms_, system, options.tuneMesh, timers_),
       coupling_(device, atoms_, system, kLongestSnapshotInterval),
       applied_(device, atoms_, system, coupling_.clock(), kLongestSnapshotInterval),
       integrator_(device, atoms_, coupling_, system),
       snapshotInterval_(device.info().isGpu && atoms_.count() < 500'000 ? kLongestSnapshotInterval : kSearchPeriod),
       step_(schedule.firstStep()),
-      snapshot_{step_, {device, atoms_.count()}, {}},
-      frame_(device, atoms_.count()) {
+      snapshot_{step_, {}, {}} {
   if (options.split) forces_.keepSplit(*options.split);
   device_.forgetReplays();
 }
@@ -61,7 +61,7 @@ Dynamics::Dynamics(Device& device, const System& system, const Schedule& schedul
   if (history != nullptr)
     coupling_.adopt(*history, system.state.time, integrator_.workAt(step_ - 1, false, false).pushPiston);
   integrator_.prepare();
-  if (const int atom = atoms_.slots().status.read()[kernels::kFailedAtom]; atom != 0) {
+  if (const int atom = atoms_.status()[kernels::kFailedAtom]; atom != 0) {
     throw Error("{}", explainFailedStart(system, atom - 1));
   }
   takeSnapshot();
@@ -105,10 +105,7 @@ State Dynamics::present() {
 }
 
 ExactState::Moment Dynamics::snapshotMoment() const {
-  ExactState::Moment moment{snapshot_.step, {}, snapshot_.coupling};
-  moment.positions.reserve(atoms_.count());
-  for (const kernels::int4& p : snapshot_.atoms.positions.read()) moment.positions.push_back({p.x, p.y, p.z});
-  return moment;
+  return {snapshot_.step, atoms_.downloadFixed(snapshot_.atoms, Atoms::For::kLeader), snapshot_.coupling};
 }
 
 void Dynamics::saveSnapshot(std::int64_t step) {
@@ -157,6 +154,7 @@ void Dynamics::plan(double temperature) {
   device_.forgetReplays();
   atoms_.plan(state);
   forces_.plan(state, temperature);
+  if (!atoms_.leads()) return;
   listener_.note(fmt::format("Plan at step {}, for {:.0f} K:\n{}", snapshot_.step, temperature, forces_.describe()));
 }
 
@@ -187,13 +185,13 @@ void Dynamics::run(std::int64_t first, std::int64_t last) {
 
 // The steps repeat to the bit, so redoing them one by one meets the failure again, now with the state just before it.
 void Dynamics::traceFailure(std::int64_t last) {
-  AtomState before(device_, atoms_.count());
+  AtomState before;
   returnToSnapshot();
   for (std::int64_t step = snapshot_.step;; ++step) {
     atoms_.save(before);
     const Coupling::Memory coupling = coupling_.memory();
     enqueue(step, step);
-    const std::vector<int> status = atoms_.slots().status.read();
+    const std::vector<int> status = atoms_.status();
     if (hasFailed(status) || step == last) {
       using enum Failure::Kind;
       const int atom = status[kernels::kFailedAtom] - 1;
@@ -216,9 +214,11 @@ void Dynamics::enqueue(std::int64_t first, std::int64_t last) {
     const auto enqueueBlock = [&] {
       for (int offset = 0; offset < std::ssize(block); ++offset) enqueueStep(block[offset], offset);
       integrator_.awaitCoupling();
+      // A rank whose lists were too small stands still, and the others should not run on against it for long.
+      if (atoms_.sharing() != nullptr) atoms_.status();
     };
     static_assert(std::has_unique_object_representations_v<Work>);
-    if (timers_.on()) {
+    if (timers_.on() || atoms_.sharing() != nullptr) {
       enqueueBlock();
     } else {
       device_.replay({reinterpret_cast<const char*>(block.data()), block.size() * sizeof(Work)}, enqueueBlock);
@@ -231,7 +231,7 @@ void Dynamics::enqueueStep(const Work& work, int offset) {
     forces_.search();
     timers_.time("List units", Queue::kMain, [&] { integrator_.followSort(); });
   }
-  applied_.enqueueBeside(offset, work.forces.measure, [&] { forces_.enqueue(work.forces, offset); });
+  forces_.enqueue(work.forces, &applied_, offset);
   Alchemy* alchemy = forces_.alchemy();
   if (alchemy != nullptr) alchemy->growMotion(integrator_.links());
   integrator_.takeForces(work.motion, offset);
@@ -248,7 +248,7 @@ void Dynamics::enqueueStep(const Work& work, int offset) {
 }
 
 Dynamics::Outcome Dynamics::verify() {
-  const std::vector<int> status = atoms_.slots().status.read();
+  const std::vector<int> status = atoms_.status();
   if (!forces_.adapt(status)) return hasFailed(status) ? Outcome::kFailed : Outcome::kSound;
   device_.forgetReplays();
   return Outcome::kTooLittleRoom;
@@ -267,9 +267,11 @@ void Dynamics::report(std::int64_t first, std::int64_t last) {
   }
   if (Alchemy* alchemy = forces_.alchemy()) alchemy->complete(records);
   for (const Observables& record : records) {
-    if (record.step >= step_) listener_.energies(record);
+    if (record.step >= step_ && atoms_.leads()) listener_.energies(record);
   }
-  for (PullFrame& frame : applied_.pullFrames(step_, last)) listener_.pull(std::move(frame));
+  if (atoms_.leads()) {
+    for (PullFrame& frame : applied_.pullFrames(step_, last)) listener_.pull(std::move(frame));
+  }
   if (last < step_ || !savesState(last)) return;
 
   const bool isLast = last == schedule_.lastStep();
@@ -277,13 +279,14 @@ void Dynamics::report(std::int64_t first, std::int64_t last) {
   state.step = last;
   state.time = system_.parameters.timeAt(last);
   state.box = Coupling::boxIn(coupling_.memory(), workAt(last).motion.barostat);
-  atoms_.download(frame_, state, isLast || schedule_.needsPositions(last), isLast || schedule_.writesVelocities(last));
+  atoms_.download(frame_, state, isLast || schedule_.needsPositions(last), isLast || schedule_.writesVelocities(last),
+                  Atoms::For::kLeader);
   if (isLast) last_ = state;
   if (schedule_.writesForces(last)) {
-    state.forces = atoms_.downloadForces();
-    integrator_.sites().spreadCarried(state.forces);
+    state.forces = atoms_.downloadForces(Atoms::For::kLeader);
+    if (atoms_.leads()) integrator_.sites().spreadCarried(state.forces);
   }
-  if (schedule_.needsState(last)) listener_.frame(std::move(state));
+  if (schedule_.needsState(last) && atoms_.leads()) listener_.frame(std::move(state));
 }
 
 }  // namespace brisk

@@ -61,7 +61,7 @@ class Dynamics {
   /// Takes out the configuration of step(). One must be adopted before anything but `energyOf` is called.
   [[nodiscard]] Microstate withdraw();
   /// The potential energy of a configuration of the same atoms. It is infinite if a force is too large to sum.
-  [[nodiscard]] double energyOf(const Microstate& configuration);
+  [[nodiscard]] double energyOf(const Microstate& given);
   /// `warming` is this run's temperature over that of the run whose configuration it is.
   void adopt(Microstate configuration, double warming);
 
@@ -91,6 +91,8 @@ class Dynamics {
   [[nodiscard]] State stateOf(const AtomState& atoms, const Coupling::Memory& coupling, std::int64_t step) const;
   [[nodiscard]] State present();
   [[nodiscard]] ExactState::Moment snapshotMoment() const;
+  /// From the first rank to the others.
+  void passOn(Microstate& configuration) const;
   void saveSnapshot(std::int64_t step);
   void takeSnapshot();
   void takeSnapshotIfDue();

@@ -42,6 +42,7 @@ ForceField::ForceField(Device& device, Atoms& atoms, const System& system, bool 
 void ForceField::plan(const State& state, double temperature, double margin) {
   const RunParameters& parameters = system_.parameters;
   std::optional<Split> split;
+  atoms_.setReach(parameters.electrostatics.cutoff);
   if (alchemy_) alchemy_->followSort();
   if (parameters.electrostatics.method == CoulombMethod::kPme) {
     mesh_.reset();
@@ -66,6 +67,7 @@ void ForceField::plan(const State& state, double temperature, double margin) {
     const BufferModel buffer(system_, state, coulombAtCutoff(model));
     listPlan_ = planLists(device_.info(), buffer, atoms_.count(), state.box, temperature);
   }
+  atoms_.setReach(listPlan_.outerRadius);
   lists_.plan(listPlan_.outerRadius, listPlan_.innerRadius);
   if (system_.topology.hasEnergyGroups()) groupEnergies_.emplace(device_, atoms_, lists_, system_, model);
   if (alchemy_) alchemy_->plan(model);
@@ -95,7 +97,7 @@ bool ForceField::narrowForces() {
 }
 
 void ForceField::search() {
-  timers_.time("Sort", Queue::kMain, [&] { atoms_.sort(); });
+  timers_.time(atoms_.sharing() != nullptr ? "Migration, sort" : "Sort", Queue::kMain, [&] { atoms_.sort(); });
   timers_.time("Search", Queue::kMain, [&] {
     if (halves_.pairs) lists_.search();
     bonded_.followSort();
@@ -103,32 +105,64 @@ void ForceField::search() {
   if (alchemy_) alchemy_->search(timers_);
 }
 
-void ForceField::enqueue(const ForceWork& work, int stepOffset) {
-  const bool listed = !bonded_.empty() || alchemy_;
+void ForceField::enqueue(const ForceWork& work, AppliedForces* applied, int stepOffset) {
+  Sharing* const sharing = atoms_.sharing();
+  const bool hasMesh = mesh_ || dispersion_;
+  const bool listed = !bonded_.empty() || alchemy_ || (applied != nullptr && !applied->empty()) || sharing != nullptr;
   if (alchemy_) alchemy_->beginStep(stepOffset, work.measure, work.energies, work.foreign);
-  if (mesh_ || dispersion_) device_.order(Queue::kMesh, Queue::kMain);
+  if (sharing != nullptr) {
+    timers_.time("Send halo positions", Queue::kMain, [&] { sharing->sendPositions(atoms_.slots()); });
+    device_.order(Queue::kLocalPairs, Queue::kMain);
+    enqueuePairs(work, Locality::kLocal);
+    timers_.time("Receive halo positions", Queue::kMain, [&] { sharing->receivePositions(atoms_.slots()); });
+  }
+  if (hasMesh) device_.order(Queue::kMesh, Queue::kMain);
   if (listed) device_.order(Queue::kBonded, Queue::kMain);
+  if (applied != nullptr) applied->enqueue(stepOffset, work.measure);
+  // Alone, a rank starts with the longest chain of launches. Several wait for each other there, so they end with it.
+  if (sharing == nullptr) enqueueMeshes(work);
+  if (halves_.pairs) {
+    enqueuePairs(work, sharing != nullptr ? Locality::kNonLocal : Locality::kAll);
+    if (work.energies && groupEnergies_)
+      timers_.time("Energy groups", Queue::kMain, [&] { groupEnergies_->enqueue(); });
+    if (alchemy_) alchemy_->enqueue(timers_);
+    if (!bonded_.empty()) timers_.time("Bonded", Queue::kBonded, [&] { bonded_.enqueue(work.measure); });
+  }
+  if (sharing != nullptr) enqueueMeshes(work);
+  if (listed) device_.order(Queue::kMain, Queue::kBonded);
+  if (hasMesh) device_.order(Queue::kMain, Queue::kMesh);
+  if (sharing == nullptr) return;
+  timers_.time("Return halo forces", Queue::kMain, [&] { sharing->returnForces(atoms_.slots()); });
+  device_.order(Queue::kMain, Queue::kLocalPairs);
+}
+
+void ForceField::enqueuePairs(const ForceWork& work, Locality locality) {
+  struct Stages {
+    const char *prune, *forces, *energies;
+  };
+  static constexpr EnumTable<Locality, Stages> kStages{
+      {{{"Prune", "Pair forces", "Pair forces, energies"},
+        {"Local prune", "Local pairs", "Local pairs, energies"},
+        {"Non-local prune", "Non-local pairs", "Non-local pairs, energies"}}}};
+  const Stages& stages = kStages[locality];
+  if (work.prune) timers_.time(stages.prune, queueOf(locality), [&] { lists_.prune(locality); });
+  timers_.time(work.energies ? stages.energies : stages.forces, queueOf(locality),
+               [&] { pairs_->enqueue(work.prune, work.measure, work.energies, locality); });
+}
+
+void ForceField::enqueueMeshes(const ForceWork& work) {
   if (PerturbedMesh* perturbed = perturbedMesh()) {
     perturbed->enqueue(*mesh_, work.newBox, timers_);
   } else if (mesh_) {
     mesh_->enqueue(charges_, work.newBox, work.measure, timers_);
   }
   if (dispersion_) dispersion_->enqueue(work.newBox, work.measure, timers_);
-  if (!halves_.pairs) return device_.order(Queue::kMain, Queue::kMesh);
-  if (work.prune) timers_.time("Prune", Queue::kMain, [&] { lists_.prune(); });
-  timers_.time(work.energies ? "Pair forces, energies" : "Pair forces", Queue::kMain,
-               [&] { pairs_->enqueue(work.prune, work.measure, work.energies); });
-  if (work.energies && groupEnergies_) timers_.time("Energy groups", Queue::kMain, [&] { groupEnergies_->enqueue(); });
-  if (alchemy_) alchemy_->enqueue(timers_);
-  if (!bonded_.empty()) timers_.time("Bonded", Queue::kBonded, [&] { bonded_.enqueue(work.measure); });
-  if (listed) device_.order(Queue::kMain, Queue::kBonded);
-  if (mesh_ || dispersion_) device_.order(Queue::kMain, Queue::kMesh);
 }
 
 std::string ForceField::describe() const {
   const kernels::ListShape& shape = lists_.arrays().shape;
   std::string text = fmt::format("Pair lists: {}; {} tiles of up to {} atoms.", listPlan_.describe(),
-                                 lists_.arrays().tileCount, std::max(shape.stage, shape.innerStage));
+                                 atoms_.mostGroups() * shape.tilesPerGroup, std::max(shape.stage, shape.innerStage));
   if (meshPlan_) text += fmt::format("\nPME: {}.", meshPlan_->describe());
   return text;
 }

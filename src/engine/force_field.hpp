@@ -4,6 +4,7 @@
 #include <string>
 
 #include "alchemy/alchemy.hpp"
+#include "applied/applied_forces.hpp"
 #include "bonded/bonded_forces.hpp"
 #include "engine/group_energies.hpp"
 #include "mesh/dispersion_mesh.hpp"
@@ -58,8 +59,9 @@ class ForceField {
 
   /// Queues a sort and a search. The next forces must prune.
   void search();
-  /// Queues the forces, and joins all queues to the main one. The offset counts from Alchemy::setStep.
-  void enqueue(const ForceWork& work, int stepOffset = 0);
+  /// Queues the forces with any applied ones, and joins all queues to the main one. The offset counts from
+  /// Alchemy::setStep.
+  void enqueue(const ForceWork& work, AppliedForces* applied = nullptr, int stepOffset = 0);
 
   /// Null without free energy.
   [[nodiscard]] Alchemy* alchemy() { return alchemy_ ? &*alchemy_ : nullptr; }
@@ -70,6 +72,8 @@ class ForceField {
 
  private:
   [[nodiscard]] PerturbedMesh* perturbedMesh() { return alchemy_ ? alchemy_->mesh() : nullptr; }
+  void enqueuePairs(const ForceWork& work, Locality locality);
+  void enqueueMeshes(const ForceWork& work);
 
   Device& device_;
   Atoms& atoms_;

@@ -22,17 +22,17 @@ GroupEnergies::GroupEnergies(Device& device, const Atoms& atoms, const PairLists
     if (terms.interactions[n].formula != kernels::kListedPair) continue;
     pairs.push_back({terms.parameters[terms.interactions[n].parameters], terms.atoms[n].x, terms.atoms[n].y});
   }
-  listedPairs_ = {device, pairs};
+  listedPairs_ = {device, atoms, pairs, [](const auto& row) { return row.first; }};
 }
 
 void GroupEnergies::enqueue() {
   const Slots& s = atoms_.slots();
   const ListArrays& a = lists_.arrays();
   sumStagesByGroup_(Queue::kMain, a.tileCount * kernels::kGroupSize, model_, a.shape, atoms_.types().count, s.cell,
-                    s.positions, s.types, table_, s.atomOf, groupOf_, s.groupOrigins, a.tiles, a.stages,
+                    s.positions, s.types, table_, s.atomOf, groupOf_, s.groupOrigins, a.tiles[Locality::kAll], a.stages,
                     a.exclusionBits, s.sums);
-  sumListedByGroup_(Queue::kMain, static_cast<int>(listedPairs_.size()), s.cell, listedPairs_, s.slotOf, s.positions,
-                    groupOf_, s.sums);
+  sumListedByGroup_(Queue::kMain, listedPairs_.count(), s.cell, listedPairs_.rows(), s.slotOf, s.positions, groupOf_,
+                    s.sums);
 }
 
 }  // namespace brisk

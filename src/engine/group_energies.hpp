@@ -21,7 +21,7 @@ class GroupEnergies {
   kernels::PairModel model_;
   Buffer<kernels::uchar> groupOf_;
   Buffer<kernels::float2> table_;
-  Buffer<kernels::ListedPair> listedPairs_;
+  Share<kernels::ListedPair> listedPairs_;
 
   static constexpr const char* kFile = "engine/group_energies.kernel.h";
   BRISK_KERNEL(kFile, sumStagesByGroup);

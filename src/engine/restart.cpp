@@ -27,7 +27,7 @@ RunState Dynamics::runState() {
   state.pullCentres = applied_.pullCentres();
 
   State snapshot;
-  atoms_.download(snapshot_.atoms, snapshot, false, true);
+  atoms_.download(snapshot_.atoms, snapshot, false, true, Atoms::For::kLeader);
   state.exact = {.engine = engineOf(device_.info(), options_),
                  .originStep = parameters.firstStep,
                  .originConstrained = parameters.constraints.continuation,

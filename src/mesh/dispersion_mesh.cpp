@@ -17,8 +17,7 @@ DispersionMesh::DispersionMesh(Device& device, Atoms& atoms, const RunParameters
     : device_(device),
       atoms_(atoms),
       mesh_(device, atoms, {parameters.mesh.size, parameters.mesh.order},
-            potentialOf(DispersionSplit(parameters.lennardJones)), box),
-      sources_(device, atoms.slots().count) {
+            potentialOf(DispersionSplit(parameters.lennardJones)), box) {
   for (const DispersionFactor& factor : factorise(atoms.types().meshTable(), atoms.types().count)) {
     const std::vector<float> weights(factor.weights.begin(), factor.weights.end());
     const auto [least, most] = std::ranges::minmax(factor.weights);
@@ -29,6 +28,7 @@ DispersionMesh::DispersionMesh(Device& device, Atoms& atoms, const RunParameters
 
 void DispersionMesh::enqueue(bool newBox, bool measure, StageTimers& timers) {
   const Slots& s = atoms_.slots();
+  sources_.reserve(device_, s.count);
   for (const Factor& factor : factors_) {
     weighAtoms_(Queue::kMesh, s.count, s.positions, s.types, factor.weights, sources_);
     mesh_.enqueue(factor.sources, std::exchange(newBox, false), measure, timers);

@@ -126,6 +126,10 @@ MeshForces::MeshForces(Device& device, Atoms& atoms, const MeshGrid& grid, const
     restorePlanes_.configure({shares.threads, shares.planeBytes, 1280 / shares.threads});
   } else {
     transform_ = device.planTransform(grid.size, potential_.handle(), spectrum_.handle());
+    if (auto* planewise = dynamic_cast<PlanewiseTransform*>(transform_.get());
+        planewise != nullptr && atoms.sharing() != nullptr) {
+      slabs_.emplace(atoms.sharing()->ranks(), shape_, *planewise, charges_, potential_, spectrum_);
+    }
   }
 }
 
@@ -163,31 +167,41 @@ void MeshForces::enqueue(const MeshSources& sources, bool newBox, bool measure, 
   const Slots& s = atoms_.slots();
   const bool probes = sources.probeSums != nullptr;
   const Buffer<kernels::int64>& sums = probes ? *sources.probeSums : s.sums;
-  const int waves = static_cast<int>(spectrum_.size());
+  const kernels::Span xs = slabs_ ? slabs_->planes() : kernels::Span{0, shape_.x};
+  const kernels::Span ys = slabs_ ? slabs_->lines() : kernels::Span{0, shape_.y};
+  const int plane = shape_.y * shape_.z, waves = shape_.x * ys.count * (shape_.z / 2 + 1);
+  measure = measure && (slabs_ || atoms_.leads());
   const kernels::TransferTask task{
       shape_, s.forceLayout, kernels::kGroupSize, window_.rowStride, window_.planeStride, window_.planes};
   if (newBox) {
     timers.time("Mesh influence", queue_, [&] {
-      computeInfluence_(queue_, waves, shape_, cutoff_, moment_, s.cell, splitSpectrum_, factors_, influence_,
+      computeInfluence_(queue_, waves, shape_, ys, cutoff_, moment_, s.cell, splitSpectrum_, factors_, influence_,
                         influenceSlope_);
     });
   }
   timers.time("Mesh spread", queue_,
-              [&] { spreadCharges_(queue_, s.grid.groups, task, *sources.positions, charges_); });
+              [&] { spreadCharges_(queue_, s.grid.groups, task, s.groupOrigins, *sources.positions, charges_); });
+  if (atoms_.sharing() != nullptr) {
+    timers.time("Mesh sum over ranks", queue_,
+                [&] { slabs_ ? slabs_->collect(s, *sources.positions) : atoms_.sumOverRanks(queue_, charges_); });
+  }
   if (transform_) {
+    Transform& transform = slabs_ ? *slabs_ : *transform_;
     timers.time("Mesh FFT", queue_, [&] {
-      takeCharges_(queue_, static_cast<int>(charges_.size()), charges_, potential_);
-      transform_->forward();
+      takeCharges_(queue_, xs.count * plane, xs.first * plane, charges_, potential_);
+      transform.forward();
     });
-    timers.time("Mesh solve", queue_,
-                [&] { solve_(queue_, waves, shape_, measure, s.cell, influence_, influenceSlope_, spectrum_, sums); });
-    if (!probes) timers.time("Mesh inverse FFT", queue_, [&] { transform_->inverse(); });
+    timers.time("Mesh solve", queue_, [&] {
+      solve_(queue_, waves, shape_, ys, measure, s.cell, influence_, influenceSlope_, spectrum_, sums);
+    });
+    if (!probes) timers.time("Mesh inverse FFT", queue_, [&] { transform.inverse(); });
   } else {
     timers.time("Mesh transforms, solve", queue_, [&] { enqueueSmallSolve(measure, !probes, sums); });
   }
   if (probes) return;
   timers.time("Mesh gather", queue_, [&] {
-    gatherForces_(queue_, s.grid.groups, task, s.cell, *sources.positions, potential_, s.forces, s.status);
+    gatherForces_(queue_, s.grid.groups, task, s.cell, s.groupOrigins, *sources.positions, potential_, s.forces,
+                  s.status);
   });
 }
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <optional>
+
 #include "device/stage_timers.hpp"
 #include "mesh/mesh_plan.hpp"
+#include "mesh/mesh_slabs.hpp"
 #include "mesh/small_mesh.kernel.h"
 #include "mesh/transfer.kernel.h"
 
@@ -59,6 +62,7 @@ class MeshForces {
   Buffer<float> factors_, influence_, influenceSlope_, potential_;
   Buffer<int> charges_;
   std::unique_ptr<Transform> transform_;  // None for a small mesh.
+  std::optional<MeshSlabs> slabs_;        // Without these, each of several ranks transforms the whole mesh.
 
   BRISK_GROUP_KERNEL("mesh/transfer.kernel.h", spreadCharges);
   BRISK_GROUP_KERNEL("mesh/transfer.kernel.h", gatherForces);

@@ -92,6 +92,7 @@ class Planner {
     trial.mesh.enqueue(chargesOf(atoms_, system_), true, true, timers);
     trial.pairs.enqueue(true, true, true);
     device_.order(Queue::kMain, Queue::kMesh);
+    if (Sharing* sharing = atoms_.sharing()) sharing->returnForces(atoms_.slots());
     atoms_.saveForces();
     atoms_.clearForces();
     return {atoms_.downloadForces(), atoms_.takeSums()};

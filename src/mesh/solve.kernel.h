@@ -15,6 +15,15 @@ STRUCT(Wave) {
   float3 k;
 };
 
+/// Consecutive indices along one axis.
+STRUCT(Span) { int first, count; };
+
+/// The index of a point of the spectrum, from its number among those whose y is in the span.
+DEVICE int waveIndex(MeshShape mesh, Span ys, int number) {
+  const int depth = mesh.z / 2 + 1;
+  return number + (number / (ys.count * depth) * (mesh.y - ys.count) + ys.first) * depth;
+}
+
 DEVICE Wave waveAt(MeshShape mesh, GLOBAL const Cell* cell, int index) {
   const int depth = mesh.z / 2 + 1;
   Wave wave;
@@ -27,21 +36,22 @@ DEVICE Wave waveAt(MeshShape mesh, GLOBAL const Cell* cell, int index) {
   return wave;
 }
 
-/// Per point of the spectrum: G and its derivative by k^2. `factors` holds B's factors along x, then y, then z.
-/// G(0) is -4 pi moment / V. For charges, it stands for the uniform background that neutralises them.
-ITEM_KERNEL(computeInfluence, MeshShape mesh, float cutoff, float moment, GLOBAL const Cell* RESTRICT cell,
+/// Per point of the spectrum within `ys`: G and its derivative by k^2. `factors` holds B's factors along x, then y,
+/// then z. G(0) is -4 pi moment / V. For charges, it stands for the uniform background that neutralises them.
+ITEM_KERNEL(computeInfluence, MeshShape mesh, Span ys, float cutoff, float moment, GLOBAL const Cell* RESTRICT cell,
             GLOBAL const float2* RESTRICT spectrum, GLOBAL const float* RESTRICT factors,
             GLOBAL float* RESTRICT influence, GLOBAL float* RESTRICT influenceSlope) {
   BEGIN_ITEM;
-  const Wave wave = waveAt(mesh, cell, item);
+  const int index = waveIndex(mesh, ys, item);
+  const Wave wave = waveAt(mesh, cell, index);
   const float unit = (float)(1 << kFractionBits);
   const float volume = unit * cell->toLength.xx * (unit * cell->toLength.yy) * (unit * cell->toLength.zz);
   const float scale =
       (float)(4 * BRISK_PI) / volume * factors[wave.x] * factors[mesh.x + wave.y] * factors[mesh.x + mesh.y + wave.z];
   const float k2 = inner(wave.k, wave.k), s = sqrt(k2) * cutoff, at = s * kSpectrumDensity;
-  if (item == 0 || !(at < kSpectrumPoints - 1)) {
-    influence[item] = item == 0 ? -scale * moment : 0;
-    influenceSlope[item] = 0;
+  if (index == 0 || !(at < kSpectrumPoints - 1)) {
+    influence[index] = index == 0 ? -scale * moment : 0;
+    influenceSlope[index] = 0;
     return;
   }
   // Cubic Hermite interpolation.
@@ -50,8 +60,8 @@ ITEM_KERNEL(computeInfluence, MeshShape mesh, float cutoff, float moment, GLOBAL
   const float square = 3 * chord - 2 * left.y - right.y, cube = left.y + right.y - 2 * chord;
   const float value = left.x + t * (left.y + t * (square + t * cube)) / kSpectrumDensity;
   const float slope = left.y + t * (2 * square + 3 * t * cube);
-  influence[item] = scale * value / k2;
-  influenceSlope[item] = scale * (0.5F * s * slope - value) / (k2 * k2);
+  influence[index] = scale * value / k2;
+  influenceSlope[index] = scale * (0.5F * s * slope - value) / (k2 * k2);
 }
 
 // Charges are in the mesh's units.
@@ -74,20 +84,21 @@ DEVICE void measureWave(MeshShape mesh, GLOBAL const Cell* cell, GLOBAL const fl
   addTensorSum(sums, index, kSumVirial, addProduct(byVolume, -power * influenceSlope[index], wave.k, wave.k));
 }
 
-/// Per point of the mesh: hands the charge to the transform, and clears it for the next step.
-ITEM_KERNEL(takeCharges, GLOBAL int* RESTRICT charges, GLOBAL float* RESTRICT values) {
+/// Per point of the mesh from `first`: hands the charge to the transform, and clears it for the next step.
+ITEM_KERNEL(takeCharges, int first, GLOBAL int* RESTRICT charges, GLOBAL float* RESTRICT values) {
   BEGIN_ITEM;
-  values[item] = (float)charges[item];
-  charges[item] = 0;
+  values[first + item] = (float)charges[first + item];
+  charges[first + item] = 0;
 }
 
-/// Per point of the spectrum.
-ITEM_KERNEL(solve, MeshShape mesh, int measure, GLOBAL const Cell* RESTRICT cell,
+/// Per point of the spectrum within `ys`.
+ITEM_KERNEL(solve, MeshShape mesh, Span ys, int measure, GLOBAL const Cell* RESTRICT cell,
             GLOBAL const float* RESTRICT influence, GLOBAL const float* RESTRICT influenceSlope,
             GLOBAL float2* RESTRICT spectrum, GLOBAL int64* RESTRICT sums) {
   BEGIN_ITEM;
-  if (measure) measureWave(mesh, cell, influence, influenceSlope, sums, item, spectrum[item]);
-  spectrum[item] = potentialOf(mesh, influence[item], spectrum[item]);
+  const int index = waveIndex(mesh, ys, item);
+  if (measure) measureWave(mesh, cell, influence, influenceSlope, sums, index, spectrum[index]);
+  spectrum[index] = potentialOf(mesh, influence[index], spectrum[index]);
 }
 
 END_KERNELS

@@ -99,8 +99,8 @@ enum { kAlongY = (ORDER + 4) / 4 * 4, kAlongZ = kAlongY + ORDER, kAtomLength = (
 
 /// First a thread for each atom finds the weights. Then a sub-group takes one atom at a time, with a lane for each
 /// (y, z), which the strides keep in different banks.
-GROUP_KERNEL(spreadCharges, const TransferTask task, GLOBAL const int4* RESTRICT positions,
-             GLOBAL int* RESTRICT charges)
+GROUP_KERNEL(spreadCharges, const TransferTask task, GLOBAL const int4* RESTRICT origins,
+             GLOBAL const int4* RESTRICT positions, GLOBAL int* RESTRICT charges)
 #if !DEVICE_CODE
     ;
 #else
@@ -111,6 +111,7 @@ GROUP_KERNEL(spreadCharges, const TransferTask task, GLOBAL const int4* RESTRICT
   LOCAL int* values = (LOCAL int*)(splines + kGroupSize * kAtomLength);
   const MeshShape mesh = task.mesh;
   const int4 position = positions[group * kGroupSize + thread % kGroupSize], anchor = positions[group * kGroupSize];
+  if (origins[group].w == 0) return;
   const float charge = bitsFloat(position.w) * mesh.chargeUnits;
   if (thread < 6) extremes[thread] = -(1 << 20);
   NO_UNROLL for (int n = thread; 4 * n < task.planes * task.planeStride; n += GROUP_SIZE)((LOCAL int4*)values)[n] =
@@ -207,8 +208,8 @@ DEVICE float3 gradientAt(const TransferTask* task, const Window* window, const i
 
 /// All threads load the window, and the first 64 take an atom each.
 GROUP_KERNEL(gatherForces, const TransferTask task, GLOBAL const Cell* RESTRICT cell,
-             GLOBAL const int4* RESTRICT positions, GLOBAL const float* RESTRICT potential, GLOBAL int* RESTRICT forces,
-             GLOBAL int* RESTRICT status)
+             GLOBAL const int4* RESTRICT origins, GLOBAL const int4* RESTRICT positions,
+             GLOBAL const float* RESTRICT potential, GLOBAL int* RESTRICT forces, GLOBAL int* RESTRICT status)
 #if !DEVICE_CODE
     ;
 #else
@@ -219,6 +220,7 @@ GROUP_KERNEL(gatherForces, const TransferTask task, GLOBAL const Cell* RESTRICT 
   const int slot = group * kGroupSize + thread % kGroupSize;
   const int4 position = positions[slot], anchor = positions[group * kGroupSize];
   const Triangle toFraction = cell->toFraction;
+  if (origins[group].w == 0) return;
   const float charge = bitsFloat(position.w);
   if (thread < 6) extremes[thread] = -(1 << 20);
   groupBarrier();

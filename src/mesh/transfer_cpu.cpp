@@ -309,12 +309,14 @@ namespace brisk::kernels {
 HWY_EXPORT(spreadOnPlanes);
 HWY_EXPORT(gatherFromPlanes);
 
-void spreadCharges(int group, const TransferTask task, const int4* positions, int* charges) {
+void spreadCharges(int group, const TransferTask task, const int4* origins, const int4* positions, int* charges) {
+  if (origins[group].w == 0) return;
   HWY_DYNAMIC_DISPATCH(spreadOnPlanes)(task.mesh, positions + group * kGroupSize, charges);
 }
 
-void gatherForces(int group, const TransferTask task, const Cell* cell, const int4* positions, const float* potential,
-                  int* forces, int* status) {
+void gatherForces(int group, const TransferTask task, const Cell* cell, const int4* origins, const int4* positions,
+                  const float* potential, int* forces, int* status) {
+  if (origins[group].w == 0) return;
   HWY_DYNAMIC_DISPATCH(gatherFromPlanes)(group * kGroupSize, task, cell, positions, potential, forces, status);
 }
 

@@ -141,7 +141,8 @@ Coupling::Coupling(Device& device, Atoms& atoms, const System& system, int recor
   baths_ = {device, baths};
   schedules_ = {device, schedules};
   groupMasses_ = {device, masses};
-  if (settings_.barostat.kind != kNoBarostat) frozenAtoms_ = {device, frozenAtomsOf(system)};
+  if (settings_.barostat.kind != kNoBarostat)
+    frozenAtoms_ = {device, atoms, frozenAtomsOf(system), [](FrozenAtom row) { return row.atom; }};
   totals_.resize(device, energyGroups > 1 ? kSumGroupPairs + settings_.groupPairSums
                                           : kSumGroups + baths.size() + 3 * masses.size());
   records_.resize(device, static_cast<std::size_t>(recordCapacity) * settings_.recordLength);
@@ -159,13 +160,14 @@ void Coupling::setClock(std::int64_t step) { setClock_(Queue::kMain, 1, step, cl
 
 void Coupling::enqueue(const CouplingTask& task, bool keepSums, Queue queue) {
   const Slots& s = atoms_.slots();
-  if (task.summed != 0) atoms_.foldSums(static_cast<int>(totals_.size()), totals_, keepSums);
+  if (task.summed != 0) atoms_.foldSums(s.sums, totals_, keepSums);
+  // All ranks scale their boxes alike only if they agree on whether the step will be redone.
+  if (atoms_.sharing() != nullptr && (task.scaleBox != 0 || task.pushPiston != 0)) atoms_.status();
   device_.order(queue, Queue::kMain);
   couple_(queue, 1, settings_, task, s.forceLayout, clock_, totals_, baths_, schedules_, groupMasses_, state_, s.cell,
           bathFactors_, boxFriction_, corrections_, records_, recordCount_, s.status);
   if (task.scaleBox != 0) {
-    holdFrozenAtoms_(Queue::kMain, static_cast<int>(frozenAtoms_.size()), state_, s.cell, frozenAtoms_, s.slotOf,
-                     s.positions);
+    holdFrozenAtoms_(Queue::kMain, frozenAtoms_.count(), state_, s.cell, frozenAtoms_.rows(), s.slotOf, s.positions);
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "atoms/atoms.hpp"
+#include "atoms/share.hpp"
 #include "model/observables.hpp"
 #include "motion/coupling.kernel.h"
 #include "physics/pair_potential.hpp"
@@ -26,7 +26,7 @@ class Coupling {
 
   /// Queues the clearing of the kinetic energies and momenta among sums that were kept.
   void forgetMotion();
-  [[nodiscard]] bool holdsFrozenAtoms() const { return frozenAtoms_.size() > 0; }
+  [[nodiscard]] bool holdsFrozenAtoms() const { return frozenAtoms_.total() > 0; }
   /// Where a barostat has made a box vector lean by over half a side, takes the shorter vector of the same lattice.
   /// The atoms must then be sorted anew, and the records are forgotten.
   void foldBox();
@@ -74,7 +74,7 @@ class Coupling {
   Buffer<kernels::BathFactors> bathFactors_;
   Buffer<kernels::Triangle> boxFriction_;
   Buffer<kernels::float4> corrections_;
-  Buffer<kernels::FrozenAtom> frozenAtoms_;  // Only with a barostat.
+  Share<kernels::FrozenAtom> frozenAtoms_;  // Only with a barostat.
 
   static constexpr const char* kFile = "motion/coupling.kernel.h";
   BRISK_KERNEL(kFile, setClock);

@@ -72,12 +72,12 @@ DEVICE PatchMemory patchMemoryAt(PATCH_SPACE float4* start, int members, int lin
   return memory;
 }
 
-/// Per member.
+/// Per member. One that another rank owns gets -1.
 ITEM_KERNEL(findMemberSlots, GLOBAL const Member* RESTRICT atoms, GLOBAL const int* RESTRICT slotOf,
-            GLOBAL Member* RESTRICT slots) {
+            GLOBAL const uchar* RESTRICT roles, GLOBAL Member* RESTRICT slots) {
   BEGIN_ITEM;
   Member member = atoms[item];
-  member.index = slotOf[member.index];
+  member.index = (roles[member.index] & kOwned) != 0 ? slotOf[member.index] : -1;
   if (member.site >= 0) member.site = slotOf[member.site];
   slots[item] = member;
 }
@@ -102,7 +102,7 @@ ITEM_KERNEL(stageMembers, UPDATE_PARAMETERS, GLOBAL const Member* RESTRICT membe
   BEGIN_ITEM;
   (void)cell;
   const UpdateJob job = UPDATE_ARGUMENTS;
-  staged[item] = kickedMember(&job, members[item]);
+  if (members[item].index >= 0) staged[item] = kickedMember(&job, members[item]);
 }
 
 /// Makes one constraint hold to first order. Returns whether it nearly did already.

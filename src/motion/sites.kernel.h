@@ -41,12 +41,12 @@ DEVICE Arms armsOfSite(Site site, GLOBAL const Parent* parents, GLOBAL const int
   return arms;
 }
 
-/// Per site from `first`. Velocities serve the output alone.
-ITEM_KERNEL(buildSites, int first, int setPositions, int setVelocities, GLOBAL const Cell* RESTRICT cell,
+/// Per site. Velocities serve the output alone.
+ITEM_KERNEL(buildSites, int setPositions, int setVelocities, GLOBAL const Cell* RESTRICT cell,
             GLOBAL const Site* RESTRICT sites, GLOBAL const Parent* RESTRICT allParents,
             GLOBAL const int* RESTRICT slotOf, GLOBAL int4* RESTRICT positions, GLOBAL float4* RESTRICT velocities) {
   BEGIN_ITEM;
-  const Site site = sites[first + item];
+  const Site site = sites[item];
   GLOBAL const Parent* parents = allParents + site.firstParent;
   const Cell box = *cell;
   const int slot = slotOf[site.atom], origin = slotOf[parents[0].atom];
@@ -70,13 +70,13 @@ ITEM_KERNEL(buildSites, int first, int setPositions, int setVelocities, GLOBAL c
   velocities[slot] = withW(v + vec3(power[0], power[1], power[2]), 0);
 }
 
-/// Per site from `first`: hands its force to its parents.
-ITEM_KERNEL(spreadSites, int first, ForceLayout layout, int measure, GLOBAL const Cell* RESTRICT cell,
+/// Per site: hands its force to its parents.
+ITEM_KERNEL(spreadSites, ForceLayout layout, int measure, GLOBAL const Cell* RESTRICT cell,
             GLOBAL const Site* RESTRICT sites, GLOBAL const Parent* RESTRICT allParents,
             GLOBAL const int* RESTRICT slotOf, GLOBAL const int4* RESTRICT positions, GLOBAL int* RESTRICT forces,
             GLOBAL int64* RESTRICT sums, GLOBAL int* RESTRICT status) {
   BEGIN_ITEM;
-  const Site site = sites[first + item];
+  const Site site = sites[item];
   GLOBAL const Parent* parents = allParents + site.firstParent;
   const int slot = slotOf[site.atom];
   const float3 force = readForce(forces, layout, slot);

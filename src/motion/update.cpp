@@ -50,12 +50,13 @@ Update::Update(Device& device, Atoms& atoms, const Coupling& coupling, const Sys
       features_(featuresOf(system.parameters, plan)),
       sites_(device, atoms, std::move(plan.sites), plan.carried),
       atomUnits_(device, plan.units),
-      units_(device, plan.units.size()),
       unitCount_(device, 1),
+      ownUnits_(countOf(atomUnits_)),
       siteWeights_(device, plan.siteWeights),
-      accelerated_(device, acceleratedAtomsOf(system)),
-      patches_(device, plan.patches),
-      wholeNetworks_(device, plan.wholeNetworks),
+      accelerated_(device, atoms, acceleratedAtomsOf(system), [](const auto& row) { return row.atom; }),
+      patches_(device, atoms, plan.patches, [&](const auto& row) { return plan.members[row.firstMember].index; }),
+      wholeNetworks_(device, atoms, plan.wholeNetworks,
+                     [&](const auto& row) { return plan.members[row.firstMember].index; }),
       scratch_(device, plan.scratchLength),
       atomMembers_(device, plan.members),
       members_(device, plan.members.size()),
@@ -82,7 +83,7 @@ Update::Update(Device& device, Atoms& atoms, const Coupling& coupling, const Sys
   updateNetworks_.configure(
       {threads(kPatchThreads), sizeof(kernels::float4) * PATCH_LENGTH(kernels::kPatchMembers, kernels::kPatchLinks)},
       {{"UPDATE_FEATURES", features_}});
-  if (countOf(wholeNetworks_) > 0) {
+  if (wholeNetworks_.total() > 0) {
     updateWhole_.configure({threads(kWholeNetworkThreads), sizeof(kernels::float4)},
                            {{"UPDATE_FEATURES", features_}, {"WHOLE_NETWORKS", 1}});
   }
@@ -91,8 +92,10 @@ Update::Update(Device& device, Atoms& atoms, const Coupling& coupling, const Sys
 void Update::followSort() {
   const Slots& s = atoms_.slots();
   resetCount_(kMain, 1, unitCount_);
-  listUnits_(kMain, s.count, s.atomOf, s.slotOf, unitLedBy_, atomUnits_, units_, unitCount_);
-  findMemberSlots_(kMain, countOf(members_), atomMembers_, s.slotOf, members_);
+  units_.reserve(device_, std::min(countOf(atomUnits_), s.ownCount));
+  listUnits_(kMain, s.count, s.atomOf, s.slotOf, s.roles, unitLedBy_, atomUnits_, units_, unitCount_);
+  if (atoms_.sharing() != nullptr) ownUnits_ = unitCount_.front();
+  findMemberSlots_(kMain, countOf(members_), atomMembers_, s.slotOf, s.roles, members_);
 }
 
 // Networks and units have no atom in common, and run side by side.
@@ -111,17 +114,18 @@ void Update::enqueue(kernels::UpdateTask task) {
   if (hasNetworks) {
     device_.order(Queue::kBonded, kMain);
     launch(stageMembers_, Queue::kBonded, countOf(staged_), members_, staged_);
-    launch(updateNetworks_, Queue::kBonded, countOf(patches_), countOf(staged_) > 0, patches_, members_, staged_,
+    launch(updateNetworks_, Queue::kBonded, patches_.count(), countOf(staged_) > 0, patches_.rows(), members_, staged_,
            links_, colourEnds_, scratch_);
-    launch(updateWhole_, Queue::kBonded, countOf(wholeNetworks_), false, wholeNetworks_, members_, staged_, links_,
-           colourEnds_, scratch_);
+    launch(updateWhole_, Queue::kBonded, wholeNetworks_.count(), false, wholeNetworks_.rows(), members_, staged_,
+           links_, colourEnds_, scratch_);
   }
-  launch(updateUnits_, kMain, countOf(units_), units_, siteWeights_);
+  launch(updateUnits_, kMain, ownUnits_, units_, siteWeights_);
   if (hasNetworks) device_.order(kMain, Queue::kBonded);
 }
 
 void Update::accelerate(float time) {
-  accelerateAtoms_(kMain, countOf(accelerated_), time, accelerated_, atoms_.slots().slotOf, atoms_.slots().velocities);
+  accelerateAtoms_(kMain, accelerated_.count(), time, accelerated_.rows(), atoms_.slots().slotOf,
+                   atoms_.slots().velocities);
 }
 
 void Update::correctVelocities() {
@@ -134,6 +138,7 @@ void Update::removeRotation() {
   const Slots& s = atoms_.slots();
   const int groups = countOf(rotations_);
   sumMoments_(kMain, s.count, groups, s.cell, s.atomOf, memberships_, s.positions, s.velocities, moments_);
+  atoms_.sumOverRanks(kMain, moments_);
   findRotations_(kMain, groups, moments_, rotations_);
   stopRotations_(kMain, s.count, groups, s.cell, s.atomOf, memberships_, rotations_, s.positions, s.velocities);
 }

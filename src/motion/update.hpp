@@ -40,8 +40,9 @@ class Update {
 
   Buffer<kernels::Unit> atomUnits_, units_;
   Buffer<int> unitLedBy_, unitCount_;
+  int ownUnits_;
   Buffer<kernels::float2> siteWeights_;
-  Buffer<kernels::AcceleratedAtom> accelerated_;
+  Share<kernels::AcceleratedAtom> accelerated_;
   static constexpr const char* kUnits = "motion/update.kernel.h";
   BRISK_KERNEL(kUnits, listUnits);
   BRISK_KERNEL(kUnits, resetCount);
@@ -49,7 +50,7 @@ class Update {
   BRISK_KERNEL(kUnits, correctVelocities);
   BRISK_KERNEL(kUnits, accelerateAtoms);
 
-  Buffer<kernels::Patch> patches_, wholeNetworks_;
+  Share<kernels::Patch> patches_, wholeNetworks_;
   Buffer<kernels::float4> scratch_;
   Buffer<kernels::Member> atomMembers_, members_;
   Buffer<kernels::MemberState> staged_;

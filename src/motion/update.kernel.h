@@ -18,13 +18,14 @@ WIDE_STRUCT(Unit) {
   ushort siteWeights;  ///< Where to find the shares of members 1 and 2 in the site.
 };
 
-/// Per slot: lists the unit that its atom leads, if any. The order is roughly spatial, and no result depends on it.
+/// Per slot: lists the unit that its atom leads, if this rank owns one. The order is roughly spatial, and no result
+/// depends on it.
 ITEM_KERNEL(listUnits, GLOBAL const int* RESTRICT atomOf, GLOBAL const int* RESTRICT slotOf,
-            GLOBAL const int* RESTRICT unitLedBy, GLOBAL const Unit* RESTRICT atomUnits, GLOBAL Unit* RESTRICT units,
-            GLOBAL int* RESTRICT unitCount) {
+            GLOBAL const uchar* RESTRICT roles, GLOBAL const int* RESTRICT unitLedBy,
+            GLOBAL const Unit* RESTRICT atomUnits, GLOBAL Unit* RESTRICT units, GLOBAL int* RESTRICT unitCount) {
   BEGIN_ITEM;
   const int atom = atomOf[item];
-  if (atom < 0 || unitLedBy[atom] < 0) return;
+  if (atom < 0 || (roles[atom] & kOwned) == 0 || unitLedBy[atom] < 0) return;
   Unit unit = atomUnits[unitLedBy[atom]];
   unit.members = slotsOf(unit.members, slotOf);
   units[atomicAddInt(unitCount, 1)] = unit;

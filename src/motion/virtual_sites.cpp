@@ -76,24 +76,21 @@ SiteList::SiteList(const Topology& topology) {
 }
 
 VirtualSites::VirtualSites(Device& device, Atoms& atoms, SiteList list, const std::vector<bool>& carried)
-    : device_(device), atoms_(atoms), list_(std::move(list)) {
-  const std::vector<int> levels = levelsOf(list_, carried, atoms.count());
-  const auto levelOf = [&](const kernels::Site& site) { return levels[site.atom]; };
-  std::vector<kernels::Site>& sites = list_.sites;
-  std::ranges::stable_sort(sites, {}, levelOf);
-  do {
-    const auto end = std::ranges::upper_bound(sites, std::ssize(levelStarts_) - 1, {}, levelOf);
-    levelStarts_.push_back(static_cast<int>(end - sites.begin()));
-  } while (levelStarts_.back() < std::ssize(sites));
-  sites_ = {device, sites};
-  parents_ = {device, list_.parents};
+    : device_(device), atoms_(atoms), parents_(device, list.parents) {
+  const std::vector<int> levelOf = levelsOf(list, carried, atoms.count());
+  std::vector<std::vector<kernels::Site>> levels(1 + std::ranges::max(levelOf));
+  for (const kernels::Site& site : list.sites) levels[levelOf[site.atom]].push_back(site);
+  for (const auto& sites : levels)
+    levels_.emplace_back(device, atoms, sites, [](const auto& site) { return site.atom; });
+  carried_.sites = std::move(levels[0]);
+  carried_.parents = std::move(list.parents);
 }
 
 void VirtualSites::spreadForces(bool measure) {
   const Slots& s = atoms_.slots();
-  for (std::size_t level = levelStarts_.size() - 2; level > 0; --level) {
-    spreadSites_(Queue::kMain, levelStarts_[level + 1] - levelStarts_[level], levelStarts_[level], s.forceLayout,
-                 measure, s.cell, sites_, parents_, s.slotOf, s.positions, s.forces, s.sums, s.status);
+  for (std::size_t level = levels_.size() - 1; level > 0; --level) {
+    spreadSites_(Queue::kMain, levels_[level].count(), s.forceLayout, measure, s.cell, levels_[level].rows(), parents_,
+                 s.slotOf, s.positions, s.forces, s.sums, s.status);
   }
 }
 
@@ -103,16 +100,16 @@ void VirtualSites::setVelocities() { build(0, false, true); }
 
 void VirtualSites::build(int firstLevel, bool positions, bool velocities) {
   const Slots& s = atoms_.slots();
-  for (std::size_t level = firstLevel; level + 1 < levelStarts_.size(); ++level) {
-    buildSites_(Queue::kMain, levelStarts_[level + 1] - levelStarts_[level], levelStarts_[level], positions, velocities,
-                s.cell, sites_, parents_, s.slotOf, s.positions, s.velocities);
+  for (const Share<kernels::Site>& sites : std::span(levels_).subspan(firstLevel)) {
+    buildSites_(Queue::kMain, sites.count(), positions, velocities, s.cell, sites.rows(), parents_, s.slotOf,
+                s.positions, s.velocities);
   }
 }
 
 void VirtualSites::spreadCarried(std::span<AtomVector> forces) const {
-  for (const kernels::Site& site : std::span(list_.sites).first(levelStarts_[1])) {
+  for (const kernels::Site& site : carried_.sites) {
     const AtomVector force = std::exchange(forces[site.atom], {});
-    for (const kernels::Parent& parent : list_.parentsOf(site)) {
+    for (const kernels::Parent& parent : carried_.parentsOf(site)) {
       for (int d = 0; d < 3; ++d) forces[parent.atom].at(d) += parent.weight * force.at(d);
     }
   }

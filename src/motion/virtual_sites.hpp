@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "atoms/atoms.hpp"
+#include "atoms/share.hpp"
 #include "motion/sites.kernel.h"
 
 namespace brisk {
@@ -42,10 +42,9 @@ class VirtualSites {
 
   Device& device_;
   Atoms& atoms_;
-  SiteList list_;
+  SiteList carried_;
   /// Level 0 holds the carried sites. The parents of any other are atoms, or sites of lower levels.
-  std::vector<int> levelStarts_{0};
-  Buffer<kernels::Site> sites_;
+  std::vector<Share<kernels::Site>> levels_;
   Buffer<kernels::Parent> parents_;
   BRISK_KERNEL("motion/sites.kernel.h", buildSites);
   BRISK_KERNEL("motion/sites.kernel.h", spreadSites);

@@ -55,15 +55,15 @@ void PairForces::plan() {
   }
 }
 
-void PairForces::enqueue(bool prune, bool measure, bool energies) {
+void PairForces::enqueue(bool prune, bool measure, bool energies, Locality locality) {
   const Slots& s = atoms_.slots();
   const ListArrays& a = lists_.arrays();
   const bool inner = device_.info().runsGroups;
   const kernels::PairTask task{
       a.shape, s.forceLayout, atoms_.types().count, a.tileCount, resident_ * device_.info().computeUnits, prune,
       measure, energies};
-  (energies ? withEnergies_ : pairForces_)(Queue::kMain, a.tileCount, model_, task, s.cell, s.positions, s.types,
-                                           table_, s.groupOrigins, inner ? a.innerTiles : a.tiles,
+  (energies ? withEnergies_ : pairForces_)(queueOf(locality), a.tileCount, model_, task, s.cell, s.positions, s.types,
+                                           table_, s.groupOrigins, (inner ? a.innerTiles : a.tiles)[locality],
                                            inner ? a.innerStages : a.stages, a.exclusionBits, a.rows, a.rowEntries,
                                            s.forces, s.sums, s.status);
 }

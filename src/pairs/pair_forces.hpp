@@ -13,7 +13,7 @@ class PairForces {
   /// To be called whenever the lists' shape or the width of the force sums has changed.
   void plan();
   /// The first call after a search must prune.
-  void enqueue(bool prune, bool measure, bool energies);
+  void enqueue(bool prune, bool measure, bool energies, Locality locality = Locality::kAll);
 
  private:
   Device& device_;

@@ -52,8 +52,7 @@ PairLists::PairLists(Device& device, const Topology& topology, Atoms& atoms) : d
       }
     }
   });
-  exclusions_ = {device, exclusions};
-  excludedCandidates_.resize(device, exclusions.size());
+  exclusions_ = {device, atoms, exclusions, [](kernels::Exclusion pair) { return pair.atom; }, kernels::kSearched};
   configurePruning();
 }
 
@@ -76,7 +75,7 @@ void PairLists::plan(double outerRadius, double innerRadius) {
     status.clear();
     search();
     prune();
-  } while (grow(status.read()));
+  } while (grow(atoms_.status()));
   status.clear();
 }
 
@@ -90,7 +89,8 @@ bool PairLists::grow(std::span<const int> status) {
   };
   // The fewer the tiles, the less their largest says about later ones. Without local memory to fit in, spare room costs
   // far less than steps that are redone. What was found from a list that was cut short is not the whole need.
-  const double slack = std::min((device_.info().runsGroups ? 1.06 : 1.25) + 3.5 / std::sqrt(arrays_.tileCount), 1.4);
+  const double tiles = 1.0 * atoms_.mostGroups() * shape.tilesPerGroup;
+  const double slack = std::min((device_.info().runsGroups ? 1.06 : 1.25) + 3.5 / std::sqrt(tiles), 1.4);
   fit(shape.candidates, kernels::kNeededCandidates, slack + 0.15, 4);
   if (!grown) {
     fit(shape.stage, kernels::kNeededStage, slack + 0.05, kLanes);
@@ -142,7 +142,12 @@ void PairLists::allocate() {
   }
   arrays_.tileCount = static_cast<int>(tiles);
   const auto size = [&]<class T>(Buffer<T>& buffer, std::size_t elements) { buffer.resize(device_, elements); };
-  size(arrays_.tiles, tiles);
+  for (const Locality locality : allOf<Locality>()) {
+    if (locality != Locality::kAll && atoms_.sharing() == nullptr) continue;
+    size(arrays_.tiles[locality], tiles);
+    if (device_.info().runsGroups) size(arrays_.innerTiles[locality], tiles);
+  }
+  if (atoms_.sharing() != nullptr) size(needsHalo_, tiles * kernels::kStagePieces);
   size(arrays_.stages, tiles * shape.stage);
   size(arrays_.exclusionBits, tiles * shape.specials);
   size(arrays_.rows, tiles * kGroupClusters);
@@ -153,10 +158,7 @@ void PairLists::allocate() {
   size(specialBits_, candidates * kGroupClusters);
   size(sizes_, candidates);
   size(offsets_, candidates);
-  if (device_.info().runsGroups) {
-    size(arrays_.innerTiles, tiles);
-    size(arrays_.innerStages, tiles * shape.innerStage);
-  }
+  if (device_.info().runsGroups) size(arrays_.innerStages, tiles * shape.innerStage);
   configurePruning();
 }
 
@@ -168,31 +170,40 @@ void PairLists::search() {
   const Slots& s = atoms_.slots();
   const ListArrays& a = arrays_;
   const int groups = s.grid.groups, candidates = groups * a.shape.candidates;
-  const int exclusions = static_cast<int>(exclusions_.size());
+  if (a.tileCount != groups * a.shape.tilesPerGroup) allocate();  // This rank has got more slots.
+  const int exclusions = exclusions_.count();
+  excludedCandidates_.reserve(device_, exclusions);
+  const Buffer<kernels::Tile>& tiles = a.tiles[Locality::kAll];
   clearCounts_(kMain, groups, candidateCounts_);
   findCandidates_(kMain, groups * kernels::kSearchers, s.grid, a.shape, s.cell, s.groupOrigins, s.groupColumns,
                   s.columnStarts, s.groupBounds, candidates_, candidateCounts_, s.status);
   testCandidates_(kMain, candidates * kGroupClusters, a.shape, candidates_, candidateCounts_, s.places, s.clusterBounds,
                   nearBits_, specialBits_);
-  markSpecials_(kMain, exclusions, a.shape, exclusions_, s.slotOf, s.positions, candidates_, candidateCounts_,
+  markSpecials_(kMain, exclusions, a.shape, exclusions_.rows(), s.slotOf, s.positions, candidates_, candidateCounts_,
                 excludedCandidates_, specialBits_);
   countCandidates_(kMain, candidates, a.shape, candidates_, candidateCounts_, nearBits_, specialBits_,
                    s.lennardJonesBits, sizes_);
-  measureStages_(kMain, candidates + a.tileCount, a.shape, s.groupOrigins, candidateCounts_, sizes_, offsets_, a.tiles,
+  measureStages_(kMain, candidates + a.tileCount, a.shape, s.groupOrigins, candidateCounts_, sizes_, offsets_, tiles,
                  s.status);
-  startStages_(kMain, a.tileCount * kGroupSize, a.shape, a.tiles, a.stages, a.exclusionBits);
+  startStages_(kMain, a.tileCount * kGroupSize, a.shape, tiles, a.stages, a.exclusionBits);
   fillStages_(kMain, candidates * kGroupClusters, a.shape, candidates_, candidateCounts_, nearBits_, specialBits_,
-              s.lennardJonesBits, offsets_, a.tiles, a.stages);
-  setExclusionBits_(kMain, exclusions, a.shape, exclusions_, s.slotOf, excludedCandidates_, candidates_, specialBits_,
-                    offsets_, a.tiles, a.exclusionBits);
+              s.lennardJonesBits, offsets_, tiles, a.stages);
+  setExclusionBits_(kMain, exclusions, a.shape, exclusions_.rows(), s.slotOf, excludedCandidates_, candidates_,
+                    specialBits_, offsets_, tiles, a.exclusionBits);
+  if (Sharing* sharing = atoms_.sharing()) {
+    markHalo_(kMain, a.tileCount * kernels::kStagePieces, a.shape, tiles, a.stages, s.halo, needsHalo_);
+    splitTiles_(kMain, a.tileCount, tiles, needsHalo_, a.tiles[Locality::kLocal], a.tiles[Locality::kNonLocal]);
+    sharing->planHalo(s);
+  }
 }
 
-void PairLists::prune() {
+void PairLists::prune(Locality locality) {
   if (!device_.info().runsGroups) return;
   const Slots& s = atoms_.slots();
   const ListArrays& a = arrays_;
-  pruneLists_(kMain, a.tileCount, a.shape, s.cell, s.positions, s.lennardJonesBits, s.groupOrigins, a.tiles, a.stages,
-              a.exclusionBits, a.innerTiles, a.innerStages, a.rows, a.rowEntries, s.status);
+  pruneLists_(queueOf(locality), a.tileCount, a.shape, s.cell, s.positions, s.lennardJonesBits, s.groupOrigins,
+              a.tiles[locality], a.stages, a.exclusionBits, a.innerTiles[locality], a.innerStages, a.rows, a.rowEntries,
+              s.status);
 }
 
 }  // namespace brisk

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "atoms/atoms.hpp"
+#include "atoms/share.hpp"
 #include "pairs/prune.kernel.h"
 #include "pairs/search.kernel.h"
 
@@ -11,14 +11,22 @@ namespace kernels {
 BlockForm<decltype(testCandidates)> testCandidatesBlockForm();
 }
 
+/// Which tiles to work on. On one of several ranks, a tile is local if its stage has no atom of the halo.
+enum class Locality { kAll, kLocal, kNonLocal, kCount };
+
+/// Non-local pairs share the queue of the other work that waits for the halo.
+[[nodiscard]] constexpr Queue queueOf(Locality locality) {
+  return locality == Locality::kAll ? Queue::kMain : locality == Locality::kLocal ? Queue::kLocalPairs : Queue::kBonded;
+}
+
 /// The arrays of the lists that pairs/list_layout.h describes.
 struct ListArrays {
   kernels::ListShape shape{};
   int tileCount = 0;
-  Buffer<kernels::Tile> tiles;
+  EnumTable<Locality, Buffer<kernels::Tile>> tiles;  ///< Those of another locality count as empty.
   Buffer<kernels::uint> stages;
   Buffer<kernels::uint64> exclusionBits;
-  Buffer<kernels::Tile> innerTiles;  ///< The CPU backend has no inner stage.
+  EnumTable<Locality, Buffer<kernels::Tile>> innerTiles;  ///< The CPU backend has no inner stage.
   Buffer<kernels::uint> innerStages;
   Buffer<kernels::Row> rows;
   Buffer<kernels::ushort> rowEntries;
@@ -40,7 +48,7 @@ class PairLists {
   /// Queues a search. The atoms must have been sorted since they last moved.
   void search();
   /// Queues the pruning, unless the device leaves that to its pair kernel.
-  void prune();
+  void prune(Locality locality = Locality::kAll);
 
   [[nodiscard]] const ListArrays& arrays() const { return arrays_; }
   /// The local memory that one tile takes in the pair kernel, and the part of it for the Lennard-Jones table, if any.
@@ -56,13 +64,14 @@ class PairLists {
   Device& device_;
   Atoms& atoms_;
   ListArrays arrays_;
-  Buffer<kernels::Exclusion> exclusions_;
+  Share<kernels::Exclusion> exclusions_;
   Buffer<int> excludedCandidates_;
   Buffer<kernels::Candidate> candidates_;
   Buffer<int> candidateCounts_;
   Buffer<kernels::uchar> nearBits_, specialBits_;
   Buffer<kernels::int4> sizes_;
   Buffer<kernels::Offsets> offsets_;
+  Buffer<kernels::uchar> needsHalo_;
 
   static constexpr const char* kFile = "pairs/search.kernel.h";
   BRISK_KERNEL(kFile, clearCounts);
@@ -74,6 +83,8 @@ class PairLists {
   BRISK_KERNEL(kFile, startStages);
   BRISK_KERNEL(kFile, fillStages);
   BRISK_KERNEL(kFile, setExclusionBits);
+  BRISK_KERNEL(kFile, markHalo);
+  BRISK_KERNEL(kFile, splitTiles);
   BRISK_DEVICE_KERNEL("pairs/prune.kernel.h", pruneLists);
 };
 

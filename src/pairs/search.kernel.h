@@ -143,6 +143,10 @@ ITEM_KERNEL(markSpecials, ListShape shape, GLOBAL const Exclusion* RESTRICT excl
             GLOBAL int* RESTRICT excludedCandidates, GLOBAL uchar* RESTRICT specialBits) {
   BEGIN_ITEM;
   const int slot = slotOf[exclusions[item].atom], partner = slotOf[exclusions[item].partner], owner = slot / kGroupSize;
+  if (partner < 0) {  // No rank that searches the first atom lacks one within its reach.
+    excludedCandidates[item] = -1;
+    return;
+  }
   const int4 p = positions[slot], q = positions[partner];
   const uint entry =
       shiftBits(shiftTowards(p.x, q.x), shiftTowards(p.y, q.y), shiftTowards(p.z, q.z)) | (uint)(partner & -kGroupSize);
@@ -275,6 +279,33 @@ ITEM_KERNEL(setExclusionBits, ListShape shape, GLOBAL const Exclusion* RESTRICT 
   if (tiles[tile].count == 0) return;
   atomicOrBits((GLOBAL uint*)(exclusionBits + (int64)tile * shape.specials + staged) + (slot >> 5 & 1),
                1U << (slot & 31));
+}
+
+enum { kStagePieces = 8 };
+
+/// kStagePieces for each tile: marks the slots of the halo that its stage has, and whether there are any.
+ITEM_KERNEL(markHalo, ListShape shape, GLOBAL const Tile* RESTRICT tiles, GLOBAL const uint* RESTRICT stages,
+            GLOBAL uchar* RESTRICT halo, GLOBAL uchar* RESTRICT needsHalo) {
+  BEGIN_ITEM;
+  const int tile = item / kStagePieces, piece = item % kStagePieces, count = tiles[tile].count;
+  GLOBAL const uint* stage = stages + (int64)tile * shape.stage;
+  int found = kNoHalo;
+  for (int k = count * piece / kStagePieces; k < count * (piece + 1) / kStagePieces; ++k) {
+    const int slot = (int)(stage[k] & kSlotMask), kind = halo[slot];
+    if (kind == kIdleHalo) halo[slot] = kNeededHalo;
+    found |= kind;
+  }
+  needsHalo[item] = (uchar)found;
+}
+
+/// Per tile.
+ITEM_KERNEL(splitTiles, GLOBAL const Tile* RESTRICT tiles, GLOBAL const uchar* RESTRICT needsHalo,
+            GLOBAL Tile* RESTRICT localTiles, GLOBAL Tile* RESTRICT nonLocalTiles) {
+  BEGIN_ITEM;
+  const Tile none = {0, 0, 0, 0};
+  const bool isLocal = bitsOf(needsHalo, item) == 0;
+  localTiles[item] = isLocal ? tiles[item] : none;
+  nonLocalTiles[item] = isLocal ? none : tiles[item];
 }
 
 END_KERNELS

@@ -28,6 +28,7 @@ namespace brisk::test {
 struct RunControl {
   bool tuneMesh = false;
   int stepsPerCall = 1'000'000;
+  Ranks* ranks = nullptr;
 };
 
 /// All that a run reported.

@@ -78,7 +78,7 @@ using PairImage = std::array<int, 5>;
 std::multimap<PairImage, bool> listedPairs(const Slots& slots, const ListArrays& arrays) {
   const kernels::ListShape& shape = arrays.shape;
   const std::vector<int> atomOf = slots.atomOf.read();
-  const auto tiles = arrays.tiles.read();
+  const auto tiles = arrays.tiles[Locality::kAll].read();
   const auto stages = arrays.stages.read();
   const auto exclusions = arrays.exclusionBits.read();
   std::multimap<PairImage, bool> pairs;

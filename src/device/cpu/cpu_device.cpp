@@ -101,6 +101,7 @@ class CpuDevice final : public Device {
  public:
   explicit CpuDevice(int threads) {
     info_.backend = "cpu";
+    info_.handles = DeviceInfo::Handles::kHostPointers;
     info_.computeUnits = threads > 0 ? threads : omp_get_max_threads();
     const std::int64_t targets = hwy::SupportedTargets() & HWY_TARGETS;
     info_.name = fmt::format("{} threads, {}", info_.computeUnits, hwy::TargetName(targets & -targets));

@@ -46,7 +46,7 @@ class Plans {
 };
 
 /// Transforms planes of constant x through a thread's own plane, as FFTW is faster out of place, then lines along x.
-class CpuTransform final : public Transform {
+class CpuTransform final : public PlanewiseTransform {
  public:
   CpuTransform(std::array<int, 3> size, float* real, fftwf_complex* spectrum, int threads)
       : size_(size),
@@ -62,43 +62,39 @@ class CpuTransform final : public Transform {
   }
 
   void forward() override {
-#pragma omp parallel num_threads(threads_)
-    {
+    transformPlanes(Way::kForward, 0, size_[0]);
+    transformLines(Way::kForward, 0, size_[1]);
+  }
+  void inverse() override {
+    transformLines(Way::kInverse, 0, size_[1]);
+    transformPlanes(Way::kInverse, 0, size_[0]);
+  }
+
+  void transformPlanes(Way way, int firstX, int endX) override {
+#pragma omp parallel for num_threads(threads_)
+    for (int x = firstX; x < endX; ++x) {
       fftwf_complex* const scratch = scratch_.get() + omp_get_thread_num() * scratchStride_;
-#pragma omp for
-      for (int x = 0; x < size_[0]; ++x) {
-        float* const from = real_ + x * realPlane_;
-        fftwf_complex* const to = spectrum_ + x * plane_;
-        fftwf_execute_dft_r2c(forwardZ_.at(from), from, scratch);
-        fftwf_execute_dft(forwardY_.at(to), scratch, to);
+      float* const real = real_ + x * realPlane_;
+      fftwf_complex* const spectrum = spectrum_ + x * plane_;
+      if (way == Way::kForward) {
+        fftwf_execute_dft_r2c(forwardZ_.at(real), real, scratch);
+        fftwf_execute_dft(forwardY_.at(spectrum), scratch, spectrum);
+      } else {
+        fftwf_execute_dft(inverseY_.at(spectrum), spectrum, scratch);
+        fftwf_execute_dft_c2r(inverseZ_.at(real), scratch, real);
       }
-#pragma omp for nowait
-      for (int y = 0; y < size_[1]; ++y) transformLines(forwardX_, y);
     }
   }
 
-  void inverse() override {
-#pragma omp parallel num_threads(threads_)
-    {
-      fftwf_complex* const scratch = scratch_.get() + omp_get_thread_num() * scratchStride_;
-#pragma omp for
-      for (int y = 0; y < size_[1]; ++y) transformLines(inverseX_, y);
-#pragma omp for nowait
-      for (int x = 0; x < size_[0]; ++x) {
-        fftwf_complex* const from = spectrum_ + x * plane_;
-        float* const to = real_ + x * realPlane_;
-        fftwf_execute_dft(inverseY_.at(from), from, scratch);
-        fftwf_execute_dft_c2r(inverseZ_.at(to), scratch, to);
-      }
+  void transformLines(Way way, int firstY, int endY) override {
+#pragma omp parallel for num_threads(threads_)
+    for (std::ptrdiff_t y = firstY; y < endY; ++y) {
+      fftwf_complex* const row = spectrum_ + y * half_;
+      fftwf_execute_dft((way == Way::kForward ? forwardX_ : inverseX_).at(row), row, row);
     }
   }
 
  private:
-  void transformLines(const Plans& plans, std::ptrdiff_t y) const {
-    fftwf_complex* const row = spectrum_ + y * half_;
-    fftwf_execute_dft(plans.at(row), row, row);
-  }
-
   /// Along x or y, for all z.
   fftwf_plan planLines(int axis, fftwf_complex* from, fftwf_complex* to, int sign) const {
     const int stride = axis == 0 ? static_cast<int>(plane_) : half_;

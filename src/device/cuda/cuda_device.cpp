@@ -171,7 +171,8 @@ class Gpu {
             .subGroupThreads = 1024,
             .localBytes = localBytes,
             .unitLocalBytes = localBytes,
-            .computeUnits = attribute(Driver::kMultiprocessorCount)};
+            .computeUnits = attribute(Driver::kMultiprocessorCount),
+            .handles = DeviceInfo::Handles::kCudaPointers};
   }
 
  private:
@@ -190,7 +191,9 @@ class CudaDevice final : public Device {
     int highest = 0;
     driver_.priorityRange(&lowest, &highest);
     for (int queue = 0; queue < kQueueCount; ++queue) {
-      const int priority = static_cast<Queue>(queue) == Queue::kMain ? lowest : highest;
+      const int priority = static_cast<Queue>(queue) == Queue::kLocalPairs ? lowest
+                           : static_cast<Queue>(queue) == Queue::kMain     ? (lowest + highest) / 2
+                                                                           : highest;
       streams_.owned.at(queue) =
           make(driver_.destroyStream, driver_.createStream, Driver::kStreamNonBlocking, priority);
     }
@@ -222,6 +225,10 @@ class CudaDevice final : public Device {
   void release(void* handle) noexcept override {
     drain();
     driver_.release.attempt(handle);
+  }
+  std::shared_ptr<void> allocateOnHost(std::size_t bytes) override {
+    context_.enter();
+    return make(driver_.releasePinned, driver_.allocatePinned, bytes);
   }
   void write(void* handle, const void* from, std::size_t bytes) override {
     driver_.upload(handle, from, bytes, main());

@@ -87,6 +87,8 @@ struct Driver {
 
   Function<void**, std::size_t> allocate{library, "cuMemAlloc_v2", kWholeContext};
   Function<void*> release{library, "cuMemFree_v2", kWholeContext};
+  Function<void**, std::size_t> allocatePinned{library, "cuMemAllocHost_v2", kWholeContext};
+  Function<void*> releasePinned{library, "cuMemFreeHost", kWholeContext};
   Function<void*, unsigned char, std::size_t, void*> fill{library, "cuMemsetD8Async"};
   Function<void*, const void*, std::size_t, void*> upload{library, "cuMemcpyHtoDAsync_v2"};
   Function<void*, void*, std::size_t, void*> download{library, "cuMemcpyDtoHAsync_v2"};

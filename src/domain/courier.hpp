@@ -1,0 +1,101 @@
+#pragma once
+
+#include <vector>
+
+#include "atoms/collect.kernel.h"
+#include "device/kernel.hpp"
+#include "ranks/ranks.hpp"
+
+namespace brisk {
+
+/// How an array of records is cut into one part for each rank. This rank's own part comes last, and stays on its
+/// device.
+struct Parts {
+  Parts() = default;
+  Parts(std::vector<int> counts, int ownRank);
+
+  std::vector<int> counts, starts;
+  int total = 0;
+};
+
+/// What goes to each rank, and what comes from each.
+struct Traffic {
+  [[nodiscard]] Traffic reversed() const { return {in, out}; }
+
+  Parts out, in;
+};
+
+/// Carries device arrays between ranks, on the main queue. Where MPI cannot reach a device's memory, they pass through
+/// the host's.
+class Courier {
+ public:
+  Courier(Device& device, Ranks& ranks) : device_(device), ranks_(ranks), cursors_(device, ranks.count()) {}
+
+  [[nodiscard]] Ranks& ranks() const { return ranks_; }
+
+  /// Has a kernel put records into parts. `launch(fill, cursors)` queues it twice: it takes a place for each record by
+  /// adding 1 to the cursor of its rank, and writes the record there only if `fill`. `makeRoom(traffic)` comes between.
+  template <class Launch, class MakeRoom>
+  Traffic address(Launch launch, MakeRoom makeRoom) {
+    cursors_.clear();
+    launch(false, cursors_);
+    Traffic traffic = announce(cursors_.read());
+    makeRoom(traffic);
+    cursors_.write(traffic.out.starts);
+    launch(true, cursors_);
+    return traffic;
+  }
+
+  /// One delivery is under way at a time. A record has `width` elements.
+  template <class T>
+  void start(const Traffic& traffic, const Buffer<T>& from, Buffer<T>& to, int width = 1) {
+    startWords(traffic, from.template as<int>(), to.template as<int>(), width * sizeof(T) / sizeof(int));
+  }
+  void finish();
+  template <class T>
+  void deliver(const Traffic& traffic, const Buffer<T>& from, Buffer<T>& to, int width = 1) {
+    start(traffic, from, to, width);
+    finish();
+  }
+
+  /// Over all ranks, in place.
+  template <class Integer>
+  void sum(Buffer<Integer>& values) {
+    const std::size_t bytes = values.size() * sizeof(Integer);
+    const std::span staged(static_cast<Integer*>(outgoing_.reserve(device_, bytes)), values.size());
+    device_.read(values.handle(), staged.data(), bytes);
+    if constexpr (sizeof(Integer) == sizeof(int)) {
+      ranks_.startSum(staged)->wait();
+    } else {
+      ranks_.sum(staged);
+    }
+    values.write(staged);
+  }
+
+ private:
+  class Staging {
+   public:
+    void* reserve(Device& device, std::size_t bytes) {
+      if (bytes > bytes_) memory_ = device.allocateOnHost(bytes_ = bytes + bytes / 8);
+      return memory_.get();
+    }
+
+   private:
+    std::shared_ptr<void> memory_;
+    std::size_t bytes_ = 0;
+  };
+
+  [[nodiscard]] Traffic announce(std::vector<int> counts);
+  void startWords(const Traffic& traffic, View<int> from, View<int> to, std::size_t recordWords);
+
+  Device& device_;
+  Ranks& ranks_;
+  Buffer<int> cursors_;
+  Staging outgoing_, incoming_;
+  View<int> destination_;
+  std::size_t stagedBytes_ = 0;  // That `finish` has to write there.
+  std::unique_ptr<Ranks::Transfer> transfer_;
+  BRISK_KERNEL("atoms/collect.kernel.h", copyWords);
+};
+
+}  // namespace brisk
