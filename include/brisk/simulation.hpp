@@ -50,6 +50,8 @@ struct RunOptions {
   /// Whether to continue the files of the checkpoint, or to start files named .partNNNN. If not set, they are continued
   /// where that is possible.
   std::optional<bool> append;
+  /// Otherwise dynamics end as without RunFiles::finalStructure. A minimiser writes its structure in any case.
+  bool writeStructure = true;
   bool plotHeads = true;  ///< Tables start with their titles and legends.
 
   std::int64_t untimedSteps = 0;   ///< The timings leave out so many steps at the start,

@@ -313,7 +313,7 @@ std::optional<Request> parseMdrun(const Words& words, CommandHelp* help) {
   std::string stem, plots = "xmgrace";
   std::int64_t steps = -2;
   double hours = -1;
-  bool writeStructure = true, append = true;
+  bool append = true;
   parser.value("deffnm", stem, "The name of every file, without its extension");
   for (const FileOption& file : kFileOptions) {
     parser
@@ -327,7 +327,7 @@ std::optional<Request> parseMdrun(const Words& words, CommandHelp* help) {
   parser.value("cpt", options.checkpointMinutes, "Minutes between checkpoints (15); with -1 there are none");
   parser.flag("cpnum", options.numberCheckpoints, "Keep every checkpoint, with its step in its name");
   parser.flag("append", append, "Continue the checkpoint's files, or start files named .partNNNN");
-  parser.flag("confout", writeStructure, "Write the final structure and checkpoint (yes)");
+  parser.flag("confout", options.writeStructure, "Write the final structure and checkpoint (yes)");
   parser.flag("backup", request.backups, "Rename files that are in the way to #name.1# (yes)");
   parser.flag("rerunvsite", options.placeSites, "Build the virtual sites anew in a rerun");
   parser.value("xvg", plots, "Whether tables have titles and legends")->transform(oneOf({"xmgrace", "none"}));
@@ -359,7 +359,6 @@ std::optional<Request> parseMdrun(const Words& words, CommandHelp* help) {
   if (steps >= -1) options.steps = steps;
   if (hours > 0) options.hours = hours;
   if (parser.isGiven("append")) options.append = append;
-  if (!writeStructure) request.files.finalStructure.clear();
   if (options.checkpointMinutes < 0) request.files.checkpoint.clear();
   options.untimedSteps = std::max<std::int64_t>(options.untimedSteps, 0);
   options.plotHeads = plots != "none";

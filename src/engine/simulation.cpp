@@ -100,7 +100,7 @@ class Run {
     if (parameters_.reruns) {
       openTrajectory();
     } else {
-      paths.structure = files.finalStructure;
+      if (writesStructure()) paths.structure = files.finalStructure;
       if (!parameters_.minimises()) paths.checkpoint = files.checkpoint;
     }
     device_ = openDevice(requestFor(options));
@@ -130,6 +130,9 @@ class Run {
   }
 
  private:
+  [[nodiscard]] bool writesStructure() const {
+    return !files_.finalStructure.empty() && (options_.writeStructure || parameters_.minimises());
+  }
   void tell(const std::string& text) const {
     if (observer_.message) observer_.message(text);
   }
@@ -155,7 +158,7 @@ class Run {
   }
 
   void finish(std::optional<State> last, const RunTiming& timing) {
-    output_->finish(files_.finalStructure.empty() ? std::nullopt : std::move(last), timing);
+    output_->finish(writesStructure() ? std::move(last) : std::nullopt, timing);
     if (!parameters_.minimises() && companions_.tellsItsEnd())
       tell(formatPerformance(timing, parameters_.timeStep, system_.topology.atomCount));
   }
@@ -225,7 +228,7 @@ class Run {
       }
       const bool isLast = step == schedule.lastStep();
       if (!files_.checkpoint.empty() && step != first &&
-          ((isLast && (end != RunEnd::kComplete || !files_.finalStructure.empty())) || wishes.checkpoint)) {
+          ((isLast && (end != RunEnd::kComplete || writesStructure())) || wishes.checkpoint)) {
         output_->checkpoint(dynamics->runState());
       }
       const std::int64_t pause = step < timedFrom ? std::min(timedFrom, schedule.lastStep()) : schedule.lastStep();

@@ -59,6 +59,12 @@ TEST(Command, TakesFileNamesAndThreadCounts) {
   EXPECT_TRUE(brisk.read("values.edr") == brisk.read("b.edr"));
 }
 
+TEST(Command, MinimiserWritesItsStructureDespiteNoconfout) {
+  Shell brisk("tests/data/water/steep.tpr");
+  ASSERT_EQ(brisk("mdrun -s in -deffnm em -nb cpu -noconfout"), 0) << brisk.printed();
+  EXPECT_EQ(brisk.files(), (Names{"em.log", "em.edr", "em.trr", "em.gro"}));
+}
+
 TEST(Command, TakesWhatScriptsGiveGromacsWithOneNote) {
   Shell brisk;
   ASSERT_EQ(
