@@ -27,27 +27,9 @@
 #define BEGIN_ITEM static_cast<void>(item)
 #define GROUP_KERNEL(name, ...) void name(int group, __VA_ARGS__)
 
-BEGIN_KERNELS
+#include "device/vector_types.h"
 
-// NOLINTBEGIN(readability-identifier-naming): these names are OpenCL's.
-using uchar = std::uint8_t;
-using ushort = std::uint16_t;
-using uint = std::uint32_t;
-using int64 = std::int64_t;
-using uint64 = std::uint64_t;
-struct alignas(8) float2 {
-  float x, y;
-};
-struct float3 {
-  float x, y, z;
-};
-struct alignas(16) float4 {
-  float x, y, z, w;
-};
-struct alignas(16) int4 {
-  int x, y, z, w;
-};
-// NOLINTEND(readability-identifier-naming)
+BEGIN_KERNELS
 
 using std::cbrt, std::cos, std::exp, std::fabs, std::floor, std::log, std::max, std::min, std::sin, std::sqrt;
 

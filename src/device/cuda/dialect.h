@@ -1,6 +1,8 @@
 // The kernel dialect for NVRTC. See device/dialect.h.
 #pragma once
 
+#include "device/unrolling.h"
+
 #define DEVICE_CODE 1
 #define BEGIN_KERNELS
 #define END_KERNELS
@@ -8,10 +10,6 @@
 #define GLOBAL
 #define LOCAL
 #define RESTRICT __restrict__
-#define UNROLL _Pragma("unroll")
-#define NO_UNROLL _Pragma("unroll 1")
-#define UNROLL_BY_4 _Pragma("unroll 4")
-#define UNROLL_BY_8 _Pragma("unroll 8")
 #define CHOOSE(condition, a, b) ((condition) ? (a) : (b))
 #define STRUCT(name) struct name
 #define WIDE_STRUCT(name) struct alignas(16) name

@@ -2,6 +2,8 @@
 // The host describes the device by macros: see opencl/traits.cpp.
 #pragma once
 
+#include "device/unrolling.h"
+
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
@@ -18,16 +20,6 @@
 #define GLOBAL __global
 #define LOCAL __local
 #define RESTRICT restrict
-#define NO_UNROLL _Pragma("unroll 1")
-#ifdef CPU_DEVICE  // Code for all lanes is long enough there, and unrolled it takes minutes to compile.
-#define UNROLL NO_UNROLL
-#define UNROLL_BY_4 NO_UNROLL
-#define UNROLL_BY_8 NO_UNROLL
-#else
-#define UNROLL _Pragma("unroll")
-#define UNROLL_BY_4 _Pragma("unroll 4")
-#define UNROLL_BY_8 _Pragma("unroll 8")
-#endif
 /// Between two floats of a private array. With ?:, Clang chooses the index instead, and the array leaves the registers.
 #define CHOOSE(condition, a, b) select(b, a, (int)(condition))
 #define STRUCT(name)        \
@@ -103,13 +95,8 @@ DEVICE int64 roundToLong(float x) { return convert_long(rint(x)); }
 DEVICE int roundToInt(float x) { return convert_int(rint(x)); }
 
 DEVICE void raiseLocal(__local int* to, int x) { atomic_max(to, x); }
-#define startCopy(to, from) (*(to) = *(from))
-DEVICE void finishCopies() {}
 DEVICE void fetchEarly(__global const void* address) { prefetch((__global const char*)address, 1); }
 
-DEVICE void addToSharedSum(__global int64* to, int64 x) { atom_add(to, x); }
-DEVICE int stripeOf(int item) { return item; }
-/// As on the host, which may have to run some of the kernels.
-DEVICE int stripedIndex(int stripe, int stripes, int value, int values) { return stripe * values + value; }
+#include "device/portable_forms.h"
 
 #endif

@@ -2,12 +2,46 @@
 
 #include "device/backends.hpp"
 #include "device/opencl/programs.hpp"
-#include "device/opencl/queues.hpp"
 #include "device/opencl/vkfft_transform.hpp"
-#include "device/overlap_trial.hpp"
+#include "device/submitting_device.hpp"
 
 namespace brisk::opencl {
 namespace {
+
+/// See SubmittingDevice.
+struct Driver {
+  using Handle = Owned<cl_command_queue, clReleaseCommandQueue>;
+  using Signal = std::shared_ptr<std::remove_pointer_t<cl_event>>;
+
+  /// Calls `enqueue` with the signals as a wait list.
+  template <class Enqueue>
+  static void after(const std::vector<Signal>& awaited, const char* action, Enqueue enqueue) {
+    std::vector<cl_event> list(awaited.size());
+    std::ranges::transform(awaited, list.begin(), [](const Signal& signal) { return signal.get(); });
+    check(enqueue(static_cast<cl_uint>(list.size()), list.empty() ? nullptr : list.data()), action);
+  }
+
+  [[nodiscard]] Handle create(bool profiling) const {
+    return Handle(make("creating a queue", clCreateCommandQueue, context.get(), device,
+                       profiling ? CL_QUEUE_PROFILING_ENABLE : 0));
+  }
+  static Signal marker(Handle& queue, const std::vector<Signal>& awaited) {
+    cl_event event = nullptr;
+    after(awaited, "queuing a marker",
+          [&](auto... waitList) { return clEnqueueMarkerWithWaitList(queue.get(), waitList..., &event); });
+    return {event, clReleaseEvent};
+  }
+  static void flush(Handle& queue) { check(clFlush(queue.get()), "flushing a queue"); }
+  static void wait(Handle& queue) { check(clFinish(queue.get()), "waiting for a queue"); }
+  static std::int64_t nanoseconds(const Signal& signal) {
+    return queryValue<std::int64_t>(clGetEventProfilingInfo, signal.get(), CL_PROFILING_COMMAND_END);
+  }
+
+  cl_device_id device;
+  Owned<cl_context, clReleaseContext> context{
+      make("creating a context", clCreateContext, nullptr, 1U, &device, nullptr, nullptr)};
+};
+using Queues = SubmittingDevice<Driver>;
 
 class OpenClKernel final : public LoadedKernel {
  public:
@@ -29,7 +63,14 @@ class OpenClKernel final : public LoadedKernel {
     }
     for (cl_uint n = 0; n < arguments.size(); ++n) pass(n + 1, arguments[n]);
     const std::size_t groups = perItem_ ? (count + groupSize_ - 1) / groupSize_ : count;
-    queues_.launch(queue, kernel_.get(), groups * groupSize_, groupSize_);
+    const std::size_t threads = groups * groupSize_;
+    queues_.submit(queue, [&](Driver::Handle& handle, const auto& awaited) {
+      Driver::after(awaited, "a launch", [&](auto... waitList) {
+        return clEnqueueNDRangeKernel(handle.get(), kernel_.get(), 1, nullptr, &threads, &groupSize_, waitList...,
+                                      nullptr);
+      });
+      return std::nullopt;
+    });
   }
 
  private:
@@ -51,13 +92,14 @@ class OpenClKernel final : public LoadedKernel {
   std::optional<std::size_t> localBytes_;
 };
 
-class OpenClDevice final : public Device {
+class OpenClDevice final : public Queues {
  public:
-  explicit OpenClDevice(Traits traits) : traits_(std::move(traits)) { info_ = traits_.info; }
+  explicit OpenClDevice(const Traits& traits) : Queues({traits.device}), traits_(traits) { info_ = traits.info; }
+  ~OpenClDevice() override { drain(); }
 
   void* allocate(std::size_t bytes) override {
     Owned<cl_mem, clReleaseMemObject> memory(
-        make("an allocation", clCreateBuffer, context_.get(), CL_MEM_READ_WRITE, bytes, nullptr));
+        make("an allocation", clCreateBuffer, context(), CL_MEM_READ_WRITE, bytes, nullptr));
     const char zero = 0;
     check(clEnqueueFillBuffer(main(), memory.get(), &zero, 1, 0, bytes, 0, nullptr, nullptr), "an allocation");
     check(clFinish(main()), "an allocation");
@@ -79,36 +121,38 @@ class OpenClDevice final : public Device {
 
   void anticipate(const KernelSpec& spec) override { programs_.anticipate(fitted(spec)); }
   std::unique_ptr<LoadedKernel> load(const KernelSpec& spec) override {
-    return std::make_unique<OpenClKernel>(queues_, releases_, programs_.of(fitted(spec)), fitted(spec));
+    return std::make_unique<OpenClKernel>(*this, releases_, programs_.of(fitted(spec)), fitted(spec));
   }
   std::unique_ptr<Transform> planTransform(std::array<int, 3> size, void* real, void* spectrum) override {
-    return planVkFft({traits_.platform, traits_.device, context_.get(), [this] { return queues_.take(Queue::kMesh); }},
-                     size, static_cast<cl_mem>(real), static_cast<cl_mem>(spectrum));
+    return planVkFft({traits_.platform, traits_.device, context(), [this] { return take(Queue::kMesh); }}, size,
+                     static_cast<cl_mem>(real), static_cast<cl_mem>(spectrum));
   }
-
-  void order(Queue waiter, Queue awaited) override { queues_.order(waiter, awaited); }
-  std::unique_ptr<Event> mark(Queue queue) override { return queues_.mark(queue); }
-  void finish() override { queues_.finish(); }
 
   void replay(std::string_view key, const std::function<void()>& enqueue) override {
-    trial_.run(key, enqueue, [this](bool overlap) { queues_.setOverlap(overlap); });
+    Queues::replay(key, enqueue);
     check(clFlush(main()), "flushing a queue");  // A driver may hold commands back until then.
   }
-  void forgetReplays() override { trial_ = {}; }
 
  private:
-  [[nodiscard]] cl_command_queue main() { return queues_.take(Queue::kMain); }
+  [[nodiscard]] cl_context context() const { return driver().context.get(); }
+  /// For a command that is given no wait list.
+  [[nodiscard]] cl_command_queue take(Queue queue) {
+    cl_command_queue taken = nullptr;
+    submit(queue, [&](Driver::Handle& handle, const auto& awaited) {
+      if (!awaited.empty()) Driver::marker(handle, awaited);
+      taken = handle.get();
+      return std::nullopt;
+    });
+    return taken;
+  }
+  [[nodiscard]] cl_command_queue main() { return take(Queue::kMain); }
   [[nodiscard]] KernelSpec fitted(KernelSpec spec) const {
     if (spec.perItem) spec.groupSize = std::min(spec.groupSize, info_.groupThreads);
     return spec;
   }
 
   Traits traits_;
-  Owned<cl_context, clReleaseContext> context_{
-      make("creating a context", clCreateContext, nullptr, 1U, &traits_.device, nullptr, nullptr)};
-  Programs programs_{traits_, context_.get()};
-  Queues queues_{context_.get(), traits_.device};
-  OverlapTrial trial_;
+  Programs programs_{traits_, context()};
   std::uint64_t releases_ = 0;
 };
 

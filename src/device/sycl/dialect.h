@@ -2,6 +2,8 @@
 // plugin/thread.hpp has the dialect's functions. That is how every function reaches the work-item and the constants.
 #pragma once
 
+#include "device/unrolling.h"
+
 #define DEVICE_CODE 1
 #define BEGIN_KERNELS
 #define END_KERNELS
@@ -9,16 +11,6 @@
 #define GLOBAL
 #define LOCAL
 #define RESTRICT __restrict__
-#define NO_UNROLL _Pragma("unroll 1")
-#if CPU_DEVICE  // Code for all lanes is long enough there, and unrolled it takes ten times as long to compile.
-#define UNROLL NO_UNROLL
-#define UNROLL_BY_4 NO_UNROLL
-#define UNROLL_BY_8 NO_UNROLL
-#else
-#define UNROLL _Pragma("unroll")
-#define UNROLL_BY_4 _Pragma("unroll 4")
-#define UNROLL_BY_8 _Pragma("unroll 8")
-#endif
 #define CHOOSE(condition, a, b) choose(condition, a, b)
 #define STRUCT(name) struct name
 #define WIDE_STRUCT(name) struct alignas(16) name
@@ -31,3 +23,5 @@
   const int group = groupIndex(), thread = threadIndex();           \
   [[maybe_unused]] float4* const localMemory = kernelLocalMemory(); \
   [[maybe_unused]] const SubGroup subGroup = {GROUP_SIZE == kLanes}
+
+#include "device/portable_forms.h"

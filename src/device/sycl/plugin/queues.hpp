@@ -1,9 +1,8 @@
 #pragma once
 
-#include <optional>
 #include <sycl/sycl.hpp>
 
-#include "device/device.hpp"
+#include "device/submitting_device.hpp"
 #include "model/error.hpp"
 
 namespace brisk::sycl_backend {
@@ -16,92 +15,59 @@ auto reporting(const char* what, Action action) try {
   throw Error("SYCL: {} failed: {}", what, error.what());
 }
 
-/// The device's queues, as SYCL queues of their own or all on one.
-class Queues {
- public:
-  explicit Queues(const sycl::device& device) : device_(device), context_(device) {
-    create({sycl::property::queue::in_order()});
-  }
-
-  [[nodiscard]] const sycl::device& device() const { return device_; }
-  [[nodiscard]] const sycl::context& context() const { return context_; }
+/// See SubmittingDevice.
+struct Driver {
+  using Handle = sycl::queue;
+  using Signal = sycl::event;
 
   template <class Commands>
-  sycl::event submit(Queue queue, Commands commands) {
-    Line& line = lineOf(queue);
-    line.last = reporting("queuing work", [&] {
-      return line.queue.submit([&](sycl::handler& handler) {
-        handler.depends_on(line.awaited);
+  static Signal submit(Handle& queue, const std::vector<Signal>& awaited, Commands commands) {
+    return reporting("queuing work", [&] {
+      return queue.submit([&](sycl::handler& handler) {
+        handler.depends_on(awaited);
         commands(handler);
       });
     });
-    line.awaited.clear();
-    return *line.last;
   }
 
-  void order(Queue waiter, Queue awaited) {
-    Line& later = lineOf(waiter);
-    const Line& earlier = lineOf(awaited);
-    if (&later == &earlier) return;
-    if (earlier.last) later.awaited.push_back(*earlier.last);
-    for (const sycl::event& event : earlier.awaited) {
-      if (std::ranges::count(later.awaited, event) == 0) later.awaited.push_back(event);
-    }
-  }
-
-  void finish() {
-    for (Line& line : lines_) {
-      reporting("work on the device", [&] { line.queue.wait_and_throw(); });
-      line.last.reset();
-      line.awaited.clear();
-    }
-  }
-
-  /// The same for a destructor, which leaves errors unreported.
-  void drain() noexcept try { finish(); } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-  }
-  /// Frees device memory, which SYCL allows only when no work uses it.
-  void release(void* memory) noexcept {
-    drain();
-    sycl::free(memory, context_);
-  }
-
-  /// Waits for all work, and lets later work of different queues overlap or not.
-  void setOverlap(bool overlap) {
-    finish();
-    overlap_ = overlap;
-  }
-
-  /// Gives later events their times, which slows every command down.
-  void startProfiling() {
-    if (lines_[0].queue.has_property<sycl::property::queue::enable_profiling>()) return;
-    finish();
-    create({sycl::property::queue::in_order(), sycl::property::queue::enable_profiling()});
-  }
-
- private:
-  struct Line {
-    sycl::queue queue;
-    std::optional<sycl::event> last;
-    std::vector<sycl::event> awaited;  ///< By the next command.
-  };
-
-  void create(const sycl::property_list& properties) {
+  [[nodiscard]] Handle create(bool profiling) const {
+    namespace property = sycl::property::queue;
     const auto rethrow = [](const sycl::exception_list& errors) {
       for (const std::exception_ptr& error : errors) std::rethrow_exception(error);
     };
-    lines_.clear();
-    for (int n = 0; n < kQueueCount; ++n) {
-      lines_.push_back(
-          {reporting("creating a queue", [&] { return sycl::queue(context_, device_, rethrow, properties); }), {}, {}});
-    }
+    const auto properties = profiling ? sycl::property_list{property::in_order(), property::enable_profiling()}
+                                      : sycl::property_list{property::in_order()};
+    return reporting("creating a queue", [&] { return sycl::queue(context, device, rethrow, properties); });
   }
-  Line& lineOf(Queue queue) { return lines_.at(overlap_ ? static_cast<int>(queue) : 0); }
+  /// SYCL has no marker, so an empty kernel stands in.
+  static Signal marker(Handle& queue, const std::vector<Signal>& awaited) {
+    return submit(queue, awaited, [](sycl::handler& commands) { commands.single_task([] {}); });
+  }
+  static void flush(Handle& /*queue*/) {}
+  static void wait(Handle& queue) {
+    reporting("work on the device", [&] { queue.wait_and_throw(); });
+  }
+  static std::int64_t nanoseconds(const Signal& signal) {
+    return reporting("reading a timer", [&] {
+      return static_cast<std::int64_t>(signal.get_profiling_info<sycl::info::event_profiling::command_end>());
+    });
+  }
 
-  sycl::device device_;
-  sycl::context context_;
-  std::vector<Line> lines_;
-  bool overlap_ = false;
+  sycl::device device;
+  sycl::context context{device};
+};
+
+class Queues : public SubmittingDevice<Driver> {
+ public:
+  using SubmittingDevice::SubmittingDevice;
+
+  template <class Commands>
+  sycl::event run(Queue queue, Commands commands) {
+    std::optional<sycl::event> end;
+    submit(queue,
+           [&](sycl::queue& handle, const auto& awaited) { return end = Driver::submit(handle, awaited, commands); });
+    return *end;
+  }
 };
 
 /// With VkFFT where SYCL runs on OpenCL, and by direct sums elsewhere.

@@ -2,7 +2,6 @@
 #include <future>
 
 #include "device/kernel_source.hpp"
-#include "device/overlap_trial.hpp"
 #include "device/sycl/plugin.hpp"
 #include "device/sycl/plugin/launch.hpp"
 #include "device/sycl/plugin/queues.hpp"
@@ -43,7 +42,7 @@ class SyclKernel final : public LoadedKernel {
 
   void launch(Queue queue, int count, std::size_t localBytes, std::span<const Argument> arguments) override {
     const std::size_t groups = perItem_ ? (count + groupSize_ - 1) / groupSize_ : count;
-    queues_.submit(queue, [&](sycl::handler& commands) {
+    queues_.run(queue, [&](sycl::handler& commands) {
       flavour_.submit(commands, {count, {groups * groupSize_, groupSize_}, localBytes, arguments, {}});
     });
   }
@@ -55,39 +54,22 @@ class SyclKernel final : public LoadedKernel {
   std::size_t groupSize_;
 };
 
-class SyclEvent final : public Event {
+class SyclDevice final : public Queues {
  public:
-  explicit SyclEvent(sycl::event event) : event_(std::move(event)) {}
-
-  [[nodiscard]] double secondsSince(const Event& earlier) const override {
-    return 1e-9 * static_cast<double>(nanoseconds() - dynamic_cast<const SyclEvent&>(earlier).nanoseconds());
-  }
-
- private:
-  [[nodiscard]] std::int64_t nanoseconds() const {
-    return reporting("reading a timer", [&] {
-      return static_cast<std::int64_t>(event_.get_profiling_info<sycl::info::event_profiling::command_end>());
-    });
-  }
-
-  sycl::event event_;
-};
-
-class SyclDevice final : public Device {
- public:
-  SyclDevice(const sycl::device& device, DeviceInfo info) : queues_(device) { info_ = std::move(info); }
-  SyclDevice(const SyclDevice&) = delete;
-  SyclDevice& operator=(const SyclDevice&) = delete;
-  ~SyclDevice() override { queues_.drain(); }
+  SyclDevice(const sycl::device& device, DeviceInfo info) : Queues({device}) { info_ = std::move(info); }
+  ~SyclDevice() override { drain(); }
 
   void* allocate(std::size_t bytes) override {
     constexpr std::size_t kAlignment = 128;
-    void* memory = sycl::aligned_alloc_device(kAlignment, bytes, queues_.device(), queues_.context());
+    void* memory = sycl::aligned_alloc_device(kAlignment, bytes, driver().device, driver().context);
     if (memory == nullptr) throw Error("SYCL: the device has no room for another {} MB.", bytes / 1000000 + 1);
     transfer([&](sycl::handler& commands) { commands.memset(memory, 0, bytes); });
     return memory;
   }
-  void release(void* handle) noexcept override { queues_.release(handle); }
+  void release(void* handle) noexcept override {
+    drain();  // SYCL frees only memory that no work uses.
+    sycl::free(handle, driver().context);
+  }
   void write(void* handle, const void* from, std::size_t bytes) override { copy(handle, from, bytes); }
   void read(void* handle, void* to, std::size_t bytes) override { copy(to, handle, bytes); }
 
@@ -100,31 +82,17 @@ class SyclDevice final : public Device {
     }
   }
   std::unique_ptr<LoadedKernel> load(const KernelSpec& spec) override {
-    return std::make_unique<SyclKernel>(queues_, flavourOf(spec).get(), spec.perItem,
+    return std::make_unique<SyclKernel>(*this, flavourOf(spec).get(), spec.perItem,
                                         std::min(spec.groupSize, info_.groupThreads));
   }
   std::unique_ptr<Transform> planTransform(std::array<int, 3> size, void* real, void* spectrum) override {
-    return sycl_backend::planTransform(queues_, size, static_cast<float*>(real), static_cast<float*>(spectrum));
+    return sycl_backend::planTransform(*this, size, static_cast<float*>(real), static_cast<float*>(spectrum));
   }
-
-  void order(Queue waiter, Queue awaited) override { queues_.order(waiter, awaited); }
-  // SYCL has no marker, so an empty kernel stands in.
-  std::unique_ptr<Event> mark(Queue queue) override {
-    queues_.startProfiling();
-    return std::make_unique<SyclEvent>(
-        queues_.submit(queue, [](sycl::handler& commands) { commands.single_task([] {}); }));
-  }
-  void finish() override { queues_.finish(); }
-
-  void replay(std::string_view key, const std::function<void()>& enqueue) override {
-    trial_.run(key, enqueue, [this](bool overlap) { queues_.setOverlap(overlap); });
-  }
-  void forgetReplays() override { trial_ = {}; }
 
  private:
   template <class Commands>
   void transfer(Commands commands) {
-    reporting("a transfer", [&] { queues_.submit(Queue::kMain, commands).wait_and_throw(); });
+    reporting("a transfer", [&] { run(Queue::kMain, commands).wait_and_throw(); });
   }
   void copy(void* to, const void* from, std::size_t bytes) {
     transfer([&](sycl::handler& commands) { commands.memcpy(to, from, bytes); });
@@ -138,15 +106,13 @@ class SyclDevice final : public Device {
     if (found == registry().end()) throw Error("SYCL: {} has no kernel {}.", spec.file, spec.name);
     std::shared_future<Flavour>& flavour = flavours_[{&found->second, choice.values}];
     if (!flavour.valid()) {
-      flavour = std::async(std::launch::async, [context = queues_.context(), kernel = found->second, choice] {
+      flavour = std::async(std::launch::async, [context = driver().context, kernel = found->second, choice] {
         return Flavour(context, kernel, choice.values);
       });
     }
     return flavour;
   }
 
-  Queues queues_;
-  OverlapTrial trial_;
   std::map<std::string, std::vector<Variant>> variants_;  // By file.
   std::map<std::pair<const CompiledKernel*, Constants>, std::shared_future<Flavour>> flavours_;
 };

@@ -8,26 +8,10 @@
 #define END_KERNELS }
 #define DEVICE inline
 
-BEGIN_KERNELS
-
 // SYCL's own vectors reach their elements through functions.
-using uchar = std::uint8_t;
-using ushort = std::uint16_t;
-using uint = std::uint32_t;
-using int64 = std::int64_t;
-using uint64 = std::uint64_t;
-template <class T>
-struct alignas(16) Four {
-  T x, y, z, w;
-};
-using float4 = Four<float>;
-using int4 = Four<int>;
-struct float3 {
-  float x, y, z;
-};
-struct alignas(8) float2 {
-  float x, y;
-};
+#include "device/vector_types.h"
+
+BEGIN_KERNELS
 
 using sycl::atan2, sycl::cbrt, sycl::cos, sycl::exp, sycl::fabs, sycl::floor, sycl::log, sycl::max, sycl::min,
     sycl::sin, sycl::sqrt;
@@ -82,17 +66,6 @@ class Thread {
   static int localAddInt(int* to, int x) { return LocalAtomic<int>(*to).fetch_add(x); }
   static void localAddLong(int64* to, int64 x) { LocalAtomic<int64>(*to).fetch_add(x); }
   static void raiseLocal(int* to, int x) { LocalAtomic<int>(*to).fetch_max(x); }
-
-  static void addToSharedSum(int64* to, int64 x) { atomicAddLong(to, x); }
-  static int stripeOf(int item) { return item; }
-  /// As on the host, which may have to run some of the kernels.
-  static int stripedIndex(int stripe, int /*stripes*/, int value, int values) { return stripe * values + value; }
-
-  template <class T>
-  static void startCopy(T* to, const T* from) {
-    *to = *from;
-  }
-  static void finishCopies() {}
   static void fetchEarly(const void* /*address*/) {}
 
   void groupBarrier() const { sycl::group_barrier(place_.get_group()); }

@@ -1,3 +1,4 @@
+#include "device/buffer.hpp"
 #include "device/sycl/plugin/queues.hpp"
 
 #ifdef SYCL_BACKEND_OPENCL
@@ -45,16 +46,7 @@ struct AxisSums {
 class DirectTransform final : public Transform {
  public:
   DirectTransform(Queues& queues, std::array<int, 3> size, float* real, float* spectrum)
-      : queues_(queues),
-        size_(size),
-        real_(real),
-        spectrum_(spectrum),
-        spare_(sycl::malloc_device<float>(spectrumLength(size), queues.device(), queues.context())) {
-    if (spare_ == nullptr) throw Error("SYCL: the device has no room for a transform.");
-  }
-  DirectTransform(const DirectTransform&) = delete;
-  DirectTransform& operator=(const DirectTransform&) = delete;
-  ~DirectTransform() override { queues_.release(spare_); }
+      : queues_(queues), size_(size), real_(real), spectrum_(spectrum), spare_(queues, spectrumLength(size)) {}
 
   void forward() override {
     sum({real_, spectrum_, size_[2], size_[2], depth(), 1, 1, 2, -1});
@@ -68,17 +60,19 @@ class DirectTransform final : public Transform {
  private:
   [[nodiscard]] int depth() const { return size_[2] / 2 + 1; }
   void sumAcross(float sign) {
-    sum({spectrum_, spare_, size_[1], size_[1], size_[1], depth(), 2, 2, sign});
-    sum({spare_, spectrum_, size_[0], size_[0], size_[0], size_[1] * depth(), 2, 2, sign});
+    auto* const spare = static_cast<float*>(spare_.handle());
+    sum({spectrum_, spare, size_[1], size_[1], size_[1], depth(), 2, 2, sign});
+    sum({spare, spectrum_, size_[0], size_[0], size_[0], size_[1] * depth(), 2, 2, sign});
   }
   void sum(const AxisSums& sums) {
     const sycl::range<1> range(sums.toParts == 1 ? realLength(size_) : spectrumLength(size_) / 2);
-    queues_.submit(Queue::kMesh, [&](sycl::handler& commands) { commands.parallel_for(range, sums); });
+    queues_.run(Queue::kMesh, [&](sycl::handler& commands) { commands.parallel_for(range, sums); });
   }
 
   Queues& queues_;
   std::array<int, 3> size_;
-  float *real_, *spectrum_, *spare_;
+  float *real_, *spectrum_;
+  Buffer<float> spare_;
 };
 
 #ifdef SYCL_BACKEND_OPENCL
@@ -88,12 +82,13 @@ class VkFftTransform final : public Transform {
  public:
   VkFftTransform(Queues& queues, std::array<int, 3> size, float* real, float* spectrum)
       : queues_(queues),
-        context_(sycl::get_native<kOpenCl>(queues.context())),
+        context_(sycl::get_native<kOpenCl>(queues.driver().context)),
         real_(*this, real, realLength(size)),
         spectrum_(*this, spectrum, spectrumLength(size)),
-        plan_(opencl::planVkFft({sycl::get_native<kOpenCl>(queues.device().get_platform()),
-                                 sycl::get_native<kOpenCl>(queues.device()), context_.get(), [this] { return queue_; }},
-                                size, real_.memory.get(), spectrum_.memory.get())) {}
+        plan_(opencl::planVkFft(
+            {sycl::get_native<kOpenCl>(queues.driver().device.get_platform()),
+             sycl::get_native<kOpenCl>(queues.driver().device), context_.get(), [this] { return queue_; }},
+            size, real_.memory.get(), spectrum_.memory.get())) {}
   VkFftTransform(const VkFftTransform&) = delete;
   VkFftTransform& operator=(const VkFftTransform&) = delete;
   ~VkFftTransform() override { queues_.drain(); }
@@ -109,7 +104,7 @@ class VkFftTransform final : public Transform {
         : original(values),
           memory(opencl::make("an allocation", clCreateBuffer, owner.context_.get(), CL_MEM_READ_WRITE,
                               length * sizeof(float), nullptr)),
-          buffer(sycl::make_buffer<kOpenCl, float>(memory.get(), owner.queues_.context())) {}
+          buffer(sycl::make_buffer<kOpenCl, float>(memory.get(), owner.queues_.driver().context)) {}
 
     float* original;
     opencl::Owned<cl_mem, clReleaseMemObject> memory;
@@ -117,10 +112,10 @@ class VkFftTransform final : public Transform {
   };
 
   void run(Copy& from, void (Transform::*direction)(), Copy& to) {
-    queues_.submit(Queue::kMesh, [&](sycl::handler& commands) {
+    queues_.run(Queue::kMesh, [&](sycl::handler& commands) {
       commands.copy(from.original, sycl::accessor(from.buffer, commands, sycl::write_only, sycl::no_init));
     });
-    queues_.submit(Queue::kMesh, [&](sycl::handler& commands) {
+    queues_.run(Queue::kMesh, [&](sycl::handler& commands) {
       const sycl::accessor input(from.buffer, commands, sycl::read_write);
       const sycl::accessor output(to.buffer, commands, sycl::read_write);
       commands.host_task([this, direction](const sycl::interop_handle& handle) {
@@ -129,7 +124,7 @@ class VkFftTransform final : public Transform {
         opencl::check(clFinish(queue_), "a transform with VkFFT");  // A task's work must end with it.
       });
     });
-    queues_.submit(Queue::kMesh, [&](sycl::handler& commands) {
+    queues_.run(Queue::kMesh, [&](sycl::handler& commands) {
       commands.copy(sycl::accessor(to.buffer, commands, sycl::read_only), to.original);
     });
   }
@@ -147,7 +142,7 @@ class VkFftTransform final : public Transform {
 
 std::unique_ptr<Transform> planTransform(Queues& queues, std::array<int, 3> size, float* real, float* spectrum) {
 #ifdef SYCL_BACKEND_OPENCL
-  if (queues.device().get_backend() == sycl::backend::opencl) {
+  if (queues.driver().device.get_backend() == sycl::backend::opencl) {
     return reporting("planning a transform",
                      [&] { return std::make_unique<VkFftTransform>(queues, size, real, spectrum); });
   }
