@@ -39,8 +39,9 @@ set(plugin ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/libbrisk_sycl.so)
 cmake_path(GET BRISK_SYCL_COMPILER PARENT_PATH tools)
 add_custom_command(
   OUTPUT ${plugin}
-  COMMAND ${BRISK_SYCL_COMPILER} ${flags} -shared ${objects} $<TARGET_FILE:brisk_device> $<TARGET_FILE:fmt::fmt>
-          $<TARGET_FILE:OpenCL::OpenCL> -Wl,--exclude-libs,ALL -Wl,-rpath,${tools}/../lib -o ${plugin}
+  COMMAND ${BRISK_SYCL_COMPILER} ${flags} -shared ${objects} $<TARGET_FILE:brisk_device> $<TARGET_FILE:brisk_model>
+          $<TARGET_FILE:fmt::fmt> $<TARGET_FILE:OpenCL::OpenCL> -Wl,--exclude-libs,ALL -Wl,-rpath,${tools}/../lib
+          -o ${plugin}
   DEPENDS ${objects} brisk_device
   VERBATIM)
 add_custom_target(brisk_sycl DEPENDS ${plugin})
