@@ -236,6 +236,7 @@ void Dynamics::enqueueStep(const Work& work, int offset) {
   if (alchemy != nullptr) alchemy->growMotion(integrator_.links());
   integrator_.takeForces(work.motion, offset);
   if (alchemy != nullptr) alchemy->beforeUpdate();
+  integrator_.coupleFullStep(work.motion, offset);
   if (work.saveState) {
     timers_.time("Copy for output", Queue::kMain, [&] {
       integrator_.sites().setVelocities();

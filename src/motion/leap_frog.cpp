@@ -100,14 +100,16 @@ void LeapFrog::takeForces(const MotionWork& work, int stepOffset) {
   update_.enqueue(task);
 }
 
+// Only these two act on the full step's velocities. The rest waits for the virial of the constraints.
+void LeapFrog::coupleFullStep(const MotionWork& work, int stepOffset) {
+  if (!isVerlet_ || !(work.thermostat || work.removeMotion)) return;
+  finish({stepOffset, 1, 1, 0, 0, work.thermostat, work.removeMotion, 0, 0}, true);
+}
+
 void LeapFrog::enqueue(const MotionWork& work, int stepOffset, StageTimers& timers) {
   kernels::CouplingTask coupling{stepOffset,      work.sumKinetic,   isVerlet_,     work.scaleVelocities, work.record,
                                  work.thermostat, work.removeMotion, work.barostat, work.pushPiston};
-  if (isVerlet_ && (work.thermostat || work.removeMotion)) {
-    // These two act on the full step's velocities. The rest waits for the virial of the constraints.
-    finish({stepOffset, 1, 1, 0, 0, work.thermostat, work.removeMotion, 0, 0}, true);
-    coupling.thermostat = coupling.removeMotion = 0;
-  }
+  if (isVerlet_) coupling.thermostat = coupling.removeMotion = 0;
 
   kernels::UpdateTask task{};
   task.drift = static_cast<float>(parameters_.timeStep);

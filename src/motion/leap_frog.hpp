@@ -32,8 +32,10 @@ class LeapFrog {
   void prepare();
   /// To be queued after every sort.
   void followSort() { update_.followSort(); }
-  /// Brings forces and velocities into the form in which they are written. The offset counts from the coupling's clock.
+  /// These two bring forces and velocities into the form in which they are written. Between them, the velocities are
+  /// those whose energy is reported. The offset counts from the coupling's clock.
   void takeForces(const MotionWork& work, int stepOffset);
+  void coupleFullStep(const MotionWork& work, int stepOffset);
   /// Then uses up the forces. Coupling that changes neither box nor atoms is left to run beside the next forces.
   void enqueue(const MotionWork& work, int stepOffset, StageTimers& timers);
   /// Joins such coupling to the main queue. To be queued after a last step.

@@ -257,6 +257,18 @@ TEST_P(Integrators, AccelerationActsOnItsGroup) {
   }
 }
 
+// The gas gains 0.01 nm/ps between two removals.
+TEST_P(Integrators, VelocityVerletWritesVelocitiesAfterRemovingTheirMotion) {
+  System system = idealGas(4);
+  system.parameters.integrator = Integrator::kVelocityVerlet;
+  system.parameters.stepCount = 10;
+  system.parameters.accelerations = {{1, 0, 0}};
+  system.parameters.motionRemoval = {MotionRemovalMode::kLinear, 5};
+  EXPECT_LT(norm(momentumOf(system, run(system).last)), 1e-4);
+  system.parameters.stepCount = 9;
+  EXPECT_GT(momentumOf(system, run(system).last)[0], 0.5);
+}
+
 TEST_P(Integrators, FastFreeAtomIsNoFaultOfTheConstraints) {
   System system = idealGas(2);
   system.state.velocities.back() = {1e4, 0, 0};
