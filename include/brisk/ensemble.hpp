@@ -17,7 +17,8 @@ struct Ensemble {
 
 /// Runs a simulation in each folder, all at once on one device or its share of the threads. The names of `files` count
 /// from each folder. The observer is called from several threads, one at a time, and its progress is that of the whole.
-/// If one simulation fails, all end, and the first failure is thrown.
+/// Over ranks, each has a share of the folders, or each folder a share of the ranks, and the progress is that of rank
+/// 0's. If one simulation fails, all end, and the first failure is thrown.
 RunEnd runEnsemble(const Ensemble& ensemble, const RunFiles& files, const RunOptions& options,
                    const RunObserver& observer = {});
 

@@ -37,8 +37,13 @@ enum class Processor : std::uint8_t { kAny, kCpu, kGpu };
 struct RunOptions {
   Processor processor = Processor::kAny;
   std::string backend;  ///< "cpu", "cuda", "opencl", "sycl", or empty for the best.
-  int threads = 0;      ///< Of the CPU backend; 0 leaves the choice to OpenMP.
-  int gpu = -1;         ///< The device's number within its backend, or -1 for the first that fits.
+  /// Of the CPU backend, in this process. With 0, it is OMP_NUM_THREADS, or else the process's share of the cores.
+  int threads = 0;
+  /// Numbers of devices within their backend. The ranks of a node take them in turn; with none, all that fit.
+  std::vector<int> gpus;
+  /// Share the work among the processes that an MPI launcher has started. All make the same call, and get the same
+  /// result or exception. Only a run's first rank gets messages and progress.
+  bool overRanks = false;
   /// In place of the input's, counted from the checkpoint if there is one; -1 means no limit.
   std::optional<std::int64_t> steps;
   std::optional<double> hours;  ///< The run stops after 0.99 of this time.

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -7,12 +8,15 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <thread>
 
 #include "brisk/ensemble.hpp"
 #include "cli/devices.hpp"
 #include "cli/hand_over.hpp"
 #include "cli/options.hpp"
 #include "cli/progress_line.hpp"
+#include "model/error.hpp"
+#include "ranks/launch.hpp"
 
 namespace brisk {
 namespace {
@@ -68,12 +72,30 @@ int printManual(bool completion) {
   return 0;
 }
 
-int mdrun(std::optional<Request> request, const Words& commandLine) {
+/// All ranks of a job fail with the same message, which the first prints.
+bool printsFailure = true;
+
+/// Ranks that cannot join know nothing of each other. So all but the first wait for the launcher to end them, which it
+/// does when that one has failed, and else speak for themselves.
+Ranks& joinRanks() try {
+  Ranks& ranks = launchedRanks();
+  printsFailure = ranks.rank() == 0;
+  if (ranks.rank() > 0) dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);  // For -h and -version.
+  return ranks;
+} catch (const Error&) {
+  if (launchedPlace().rank > 0) std::this_thread::sleep_for(std::chrono::seconds(10));
+  throw;
+}
+
+int mdrun(const Words& words, const Words& commandLine) {
+  Ranks& ranks = joinRanks();
+  handleSignals();
+  std::optional<Request> request;
+  ranks.together([&](Ranks&) { request = parseMdrun(words); });
   if (!request) return 0;
   if (request->wantsVersion) return printVersion();
   applyToProcess(*request);
   request->options.commandLine = fmt::format("{}", fmt::join(commandLine, " "));
-  handleSignals();
   const bool terminal = isatty(STDERR_FILENO) != 0;
   ProgressLine line(terminal);
   RunObserver observer{[&](const std::string& text) { line.say(text); }, {}, [] { return stopSignals > 0; }};
@@ -116,7 +138,7 @@ int dispatch(int count, char** arguments) {
   }
   const std::string command = std::move(*place);
   words.erase(place);
-  if (command == "mdrun") return mdrun(parseMdrun(words), all);
+  if (command == "mdrun") return mdrun(words, all);
   if (command == "devices") {
     printDevices();
     return 0;
@@ -130,10 +152,7 @@ int dispatch(int count, char** arguments) {
 }  // namespace
 }  // namespace brisk
 
-int main(int argc, char** argv) try { return brisk::dispatch(argc, argv); } catch (const std::bad_alloc&) {
-  std::fputs("\nFatal error:\nThis machine has too little memory for the run.\n", stderr);
-  return 1;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "\nFatal error:\n%s\n", error.what());
+int main(int argc, char** argv) try { return brisk::dispatch(argc, argv); } catch (const std::exception& error) {
+  if (brisk::printsFailure) std::fprintf(stderr, "\nFatal error:\n%s\n", brisk::messageFor(error));
   return 1;
 }

@@ -7,6 +7,9 @@
 #include <numeric>
 #include <set>
 
+#include "ranks/launch.hpp"
+#include "ranks/shares.hpp"
+
 namespace brisk {
 namespace {
 
@@ -193,30 +196,42 @@ class HardwareOptions {
     const CLI::Range counts(0, 4096);
     parser.value("nb", processor_, "Where the whole step runs")->transform(oneOf({"auto", "cpu", "gpu"}));
     parser.value("backend", options.backend, "How it runs")->check(CLI::IsMember({"cpu", "cuda", "opencl", "sycl"}));
-    parser.value("gpu_id", gpus_, "The device, as `brisk devices` numbers them; of a list, the first");
+    parser.value("gpu_id", gpus_, "Devices, as `brisk devices` numbers them; a node's ranks take them in turn");
     parser.value("gputasks", tasks_);
-    parser.value("nt", allThreads_, "Threads of the CPU backend; 0 is OMP_NUM_THREADS, or all")->check(counts);
-    parser.value("ntomp", options.threads, "The same, times -ntmpi or the number of folders")->check(counts);
+    parser
+        .value("nt", allThreads_,
+               "Threads of the CPU backend, on all ranks together; 0 is OMP_NUM_THREADS, or all cores")
+        ->check(counts);
+    parser.value("ntomp", options.threads, "The same for each rank, or for each folder if these are more")
+        ->check(counts);
     parser.value("ntmpi", ranks_)->check(counts);
     parser.flag("tunepme", options.tuneMesh, "Choose a faster Ewald split and mesh of equal accuracy (yes)");
   }
 
   void apply() const {
     RunOptions& options = request_.options;
-    // GROMACS has at least one rank for each simulation.
+    // GROMACS has at least one rank for each simulation, and takes -ntmpi only without a launcher.
+    const auto [rank, count] = options.overRanks ? launchedPlace() : Ranks::Place{};
     const int simulations = request_.ensemble ? static_cast<int>(request_.ensemble->folders.size()) : 0;
+    const int shares = std::max({count == 1 ? ranks_ : 0, shareOf(simulations, count, rank), 1});
     options.threads =
-        allThreads_ > 0 ? allThreads_ : std::min(options.threads * std::max({ranks_, simulations, 1}), 4096);
+        allThreads_ > 0 ? std::max(1, shareOf(allThreads_, count, rank)) : std::min(options.threads * shares, 4096);
     options.processor = processor_ == "cpu" ? Processor::kCpu : processor_ == "gpu" ? Processor::kGpu : Processor::kAny;
     // A list is either digits, or numbers between commas.
     const std::string& list = gpus_.empty() ? tasks_ : gpus_;
-    if (list.empty()) return;
-    const std::string first = list.substr(0, list.find(',') == std::string::npos ? 1 : list.find(','));
-    if (list.find_first_not_of("0123456789,") != std::string::npos || first.empty() || first.size() > 4) {
-      throw std::runtime_error(
-          fmt::format("-gpu_id and -gputasks take numbers, such as 0, 01 or 0,1, and not '{}'.", list));
+    Words numbers;
+    if (list.find(',') != std::string::npos) {
+      numbers = CLI::detail::split(list, ',');
+    } else {
+      for (const char digit : list) numbers.emplace_back(1, digit);
     }
-    options.gpu = std::stoi(first);
+    for (const std::string& number : numbers) {
+      if (number.empty() || number.size() > 4 || number.find_first_not_of("0123456789") != std::string::npos) {
+        throw std::runtime_error(
+            fmt::format("-gpu_id and -gputasks take numbers, such as 0, 01 or 0,1, and not '{}'.", list));
+      }
+      options.gpus.push_back(std::stoi(number));
+    }
   }
 
  private:
@@ -265,7 +280,8 @@ class ForeignOptions {
                          [&](const std::string& name) { return parser_.isGiven(name); });
     if (idle.empty()) return;
     options.notes.push_back(
-        fmt::format("Note: Brisk plans the whole step on one device, and has no use for -{}.", fmt::join(idle, " -")));
+        fmt::format("Note: Brisk plans the step and its division among ranks by itself, and has no use for -{}.",
+                    fmt::join(idle, " -")));
   }
 
  private:
@@ -347,6 +363,7 @@ std::optional<Request> parseMdrun(const Words& words, CommandHelp* help) {
   const ForeignOptions foreign(parser);
   if (!parser.parse(words, help)) return std::nullopt;
 
+  options.overRanks = true;
   foreign.apply(options);
   if (seed != -1) ensemble.exchange.seed = seed;
   if (ensemble.exchange.interval == 0 && ensemble.exchange.trials != 0) throw std::runtime_error("-nex needs -replex.");

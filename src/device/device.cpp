@@ -44,14 +44,17 @@ std::string describe(const Offer& offer) {
 
 Offer chooseOffer(std::vector<Offer> offers, const DeviceRequest& request) {
   offers = gpusFirst(std::move(offers));
+  std::vector<Offer> fitting;
   std::string reasons;
   for (int index = 0; index < std::ssize(offers); ++index) {
     if (request.index >= 0 && index != request.index) continue;
     const Offer& offer = offers[index];
     const std::string_view objection = objectionTo(offer, request.kind);
-    if (objection.empty()) return offer;
+    if (objection.empty() && (fitting.empty() || fitting.front().info.isGpu == offer.info.isGpu))
+      fitting.push_back(offer);
     reasons += fmt::format(" Device {} ({}) {}.", index, offer.info.name, objection);
   }
+  if (!fitting.empty()) return fitting[request.turn % fitting.size()];
   if (reasons.empty()) {
     throw Error("The {} backend has no device {}: 'brisk devices' lists them.", request.backend,
                 std::max(request.index, 0));
@@ -86,7 +89,8 @@ std::unique_ptr<Device> openDevice(const DeviceRequest& request) {
     try {
       const std::vector<Offer> offers = backend.offers();
       foundGpu = std::ranges::any_of(offers, [](const Offer& offer) { return offer.info.isGpu; });
-      return openOffer(offers, {.kind = Kind::kGpu, .backend = backend.name, .index = request.index});
+      return openOffer(offers,
+                       {.kind = Kind::kGpu, .backend = backend.name, .index = request.index, .turn = request.turn});
     } catch (const Error& error) {
       reasons += fmt::format("\n  {}", error.what());
     }

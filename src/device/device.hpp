@@ -159,6 +159,7 @@ struct DeviceRequest {
   std::string backend;  ///< "cpu", "cuda", "opencl", "sycl", or empty for the best.
   int threads = 0;      ///< Of the CPU backend; 0 leaves the choice to OpenMP.
   int index = -1;       ///< Among the backend's devices, or -1 for the first that fits. The CPU backend ignores it.
+  int turn = 0;         ///< Without an index, so many of those that fit are passed over, round and round.
 };
 
 /// Throws an Error with every backend's reason if nothing fits.

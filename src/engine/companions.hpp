@@ -4,12 +4,12 @@
 #include <string>
 
 #include "brisk/simulation.hpp"
-#include "engine/dynamics.hpp"
+#include "engine/crew.hpp"
 #include "formats/log.hpp"
 
 namespace brisk {
 
-/// What ties a run to others beside it. This class itself is for a run that has none.
+/// What ties a run to others beside it. This class itself is for a run that has none. Only a run's rank 0 has them.
 /// The run calls these in the order below, and writes the texts that they return to its log.
 class Companions {
  public:
@@ -36,7 +36,7 @@ class Companions {
 
   /// These three come before each stretch of steps.
   virtual Wishes agreeOnWishes(Wishes own) { return own; }
-  virtual std::string meet(Dynamics& /*dynamics*/) { return {}; }
+  virtual std::string meet(Crew& /*crew*/) { return {}; }
   virtual std::int64_t agreeOnLastStep(std::int64_t /*first*/, std::int64_t last) { return last; }
 
   /// After the last step of dynamics.
@@ -46,8 +46,9 @@ class Companions {
   virtual void noteTiming(const RunTiming& /*timing*/, double /*timeStep*/) {}
 };
 
-/// runSimulation, for a run with companions.
-RunEnd runBeside(Companions& companions, const RunFiles& files, const RunOptions& options, const RunObserver& observer);
+/// runSimulation, for a run with companions, over these ranks. Collective.
+RunEnd runBeside(Companions& companions, Ranks& ranks, const DeviceRequest& hardware, const RunFiles& files,
+                 const RunOptions& options, const RunObserver& observer);
 
 /// Why a run ends early, as the start of a sentence.
 [[nodiscard]] inline const char* reasonFor(RunEnd end) {

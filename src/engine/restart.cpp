@@ -64,14 +64,17 @@ Dynamics::Dynamics(Device& device, const System& system, const Schedule& schedul
   }
 }
 
-std::unique_ptr<Dynamics> resumeDynamics(Device& device, System& system, const Schedule& schedule,
-                                         const DynamicsOptions& options, const DynamicsListener& listener,
-                                         const RunState& start,
-                                         const std::function<void(const std::string&)>& announce) {
+std::unique_ptr<Dynamics> startDynamics(Device& device, System& system, const Schedule& schedule,
+                                        const DynamicsOptions& options, const DynamicsListener& listener,
+                                        const RunState* from, const std::function<void(const std::string&)>& announce) {
+  if (from == nullptr) return std::make_unique<Dynamics>(device, system, schedule, options, listener);
+  const RunState& start = *from;
   RunParameters& parameters = system.parameters;
   const std::int64_t step = start.atoms.step;
   std::string reason = "GROMACS wrote the checkpoint";
-  if (start.exact && start.exact->engine == engineOf(device.info(), options)) {
+  bool isOwn = start.exact && start.exact->engine == engineOf(device.info(), options);
+  if (options.ranks != nullptr) options.ranks->broadcast(isOwn);  // Their devices may differ.
+  if (isOwn) {
     parameters.firstStep = start.exact->originStep;
     parameters.constraints.continuation = start.exact->originConstrained;
     try {

@@ -6,11 +6,12 @@
 
 namespace brisk {
 
-/// Dynamics that goes on from a checkpoint's state, which must be at the schedule's first step: to the same bits if the
-/// exact state allows, and else from the rounded numbers. `announce` is told which. This changes the system to suit.
-[[nodiscard]] std::unique_ptr<Dynamics> resumeDynamics(Device& device, System& system, const Schedule& schedule,
-                                                       const DynamicsOptions& options, const DynamicsListener& listener,
-                                                       const RunState& start,
-                                                       const std::function<void(const std::string&)>& announce);
+/// Dynamics from the input, or else from a checkpoint's state, which must be at the schedule's first step: to the same
+/// bits if the exact state allows, and else from the rounded numbers. `announce` is told which. This changes the system
+/// to suit.
+[[nodiscard]] std::unique_ptr<Dynamics> startDynamics(Device& device, System& system, const Schedule& schedule,
+                                                      const DynamicsOptions& options, const DynamicsListener& listener,
+                                                      const RunState* from,
+                                                      const std::function<void(const std::string&)>& announce);
 
 }  // namespace brisk

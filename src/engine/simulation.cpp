@@ -5,26 +5,18 @@
 #include "device/backends.hpp"
 #include "engine/blow_up.hpp"
 #include "engine/companions.hpp"
+#include "engine/hardware.hpp"
 #include "engine/minimisation.hpp"
 #include "engine/pacing.hpp"
 #include "engine/rerun.hpp"
-#include "engine/restart.hpp"
 #include "engine/support.hpp"
 #include "formats/run_output.hpp"
 #include "formats/tpr.hpp"
 #include "formats/trajectory.hpp"
+#include "ranks/launch.hpp"
 
 namespace brisk {
 namespace {
-
-DeviceRequest requestFor(const RunOptions& options) {
-  using enum DeviceRequest::Kind;
-  const Processor processor = options.processor;
-  return {processor == Processor::kCpu   ? kCpu
-          : processor == Processor::kGpu ? kGpu
-                                         : kAny,
-          options.backend, options.threads, options.gpu};
-}
 
 System loadSystem(const std::filesystem::path& input, bool reruns) {
   System system = readTpr(input);
@@ -48,15 +40,16 @@ std::optional<Checkpoint> loadCheckpoint(const RunFiles& files, const RunOptions
 }
 
 /// The checkpoint of the step that the run and its companions go on from, with the names of its files as seen from
-/// here.
+/// here. Its own name goes to `path`.
 std::optional<Checkpoint> loadAgreedCheckpoint(Companions& companions, const RunFiles& files, const RunOptions& options,
-                                               const System& system) {
+                                               const System& system, std::filesystem::path& path) {
   std::optional<Checkpoint> start = loadCheckpoint(files, options, system);
   const auto agreed = companions.agreeOnCheckpoint(start ? std::optional(start->run.atoms.step) : std::nullopt);
   if (!start) return start;
+  path = files.startCheckpoint;
   if (const std::int64_t latest = start->run.atoms.step; latest != agreed) {
-    const std::filesystem::path previous = previousCheckpoint(files.startCheckpoint);
-    if (exists(previous)) start = readCpt(previous, system);
+    path = previousCheckpoint(path);
+    if (exists(path)) start = readCpt(path, system);
     if (start->run.atoms.step != agreed)
       throw Error("The checkpoint is at step {}, and that of another replica at step {}.", latest, agreed.value());
   }
@@ -79,17 +72,22 @@ void countSteps(RunParameters& parameters, std::optional<std::int64_t> steps, st
   }
 }
 
-/// One call of runSimulation.
+/// What rank 0 does in one call of runSimulation.
 class Run {
  public:
-  Run(Companions& companions, const RunFiles& files, const RunOptions& options, const RunObserver& observer)
+  /// Opens the output, which outlives the run so that a failure of any rank can end the log.
+  Run(Companions& companions, Ranks& ranks, const DeviceRequest& hardware, const RunFiles& files,
+      const RunOptions& options, const RunObserver& observer, std::optional<RunOutput>& output)
       : companions_(companions),
         files_(files),
         options_(options),
-        observer_(observer),
-        pacing_(options, observer),
+        observer_{observer.message, observer.progress,
+                  [this, &observer] { return (observer.wantsStop && observer.wantsStop()) || crew_.wantsStop(); }},
+        output_(output),
+        pacing_(options, observer_),
         system_(loadSystem(files.input, !files.rerunTrajectory.empty())),
-        start_(loadAgreedCheckpoint(companions, files, options, system_)) {
+        start_(loadAgreedCheckpoint(companions, files, options, system_, sources_.checkpoint)),
+        crew_(ranks) {
     const std::int64_t first = start_ ? start_->run.atoms.step : parameters_.firstStep;
     countSteps(system_.parameters, parameters_.reruns ? -1 : options.steps, first);
     // More steps may take lambda too far.
@@ -103,7 +101,8 @@ class Run {
       if (writesStructure()) paths.structure = files.finalStructure;
       if (!parameters_.minimises()) paths.checkpoint = files.checkpoint;
     }
-    device_ = openDevice(requestFor(options));
+    device_ = openDevice(hardware);
+    division_ = crew_.enlist(system_, sources_, device_->info());
     const std::string introduction = companions.join(system_, first);
     output_.emplace(system_, paths, Invocation{version(), options.commandLine},
                     OutputOptions{options.append, options.numberCheckpoints, options.plotHeads, companions.folder()},
@@ -116,16 +115,16 @@ class Run {
       for (const std::string& remark : output_->remarks()) tell(remark);
       for (const std::string& text : options_.notes) announce(text, companions_.speaksForAll());
       announce("Backend " + device_->info().title(), companions_.speaksForAll());
+      if (!division_.empty()) announce(division_);
+      note(crew_.roster());
       if (!files_.startCheckpoint.empty() && !start_) {
         announce(fmt::format("There is no checkpoint {}, so the run starts afresh.", files_.startCheckpoint.string()));
       }
-      return parameters_.reruns ? rerun() : parameters_.minimises() ? minimise() : integrate();
+      const RunEnd end = parameters_.reruns ? rerun() : parameters_.minimises() ? minimise() : integrate();
+      crew_.dismiss();
+      return end;
     } catch (const BlowUp& blowUp) {
-      fail(fmt::format("{}\n{}", blowUp.what(), keepLastSoundState(blowUp)));
-    } catch (const std::bad_alloc&) {
-      fail("This machine has too little memory for the run.");
-    } catch (const std::exception& error) {
-      fail(error.what());
+      throw Error("{}\n{}", blowUp.what(), keepLastSoundState(blowUp));
     }
   }
 
@@ -142,10 +141,6 @@ class Run {
   void announce(const std::string& text, bool aloud = true) {
     note(text);
     if (aloud) tell(text);
-  }
-  [[noreturn]] void fail(const std::string& message) {
-    output_->fail(message);
-    throw Error("{}", message);
   }
 
   std::string keepLastSoundState(const BlowUp& blowUp) {
@@ -179,16 +174,16 @@ class Run {
     return RunEnd::kComplete;
   }
 
-  std::unique_ptr<Dynamics> startDynamics() {
+  void startCrew() {
     DynamicsOptions options{options_.tuneMesh, options_.timeStages};
     companions_.shareOptions(*device_, options);
     const DynamicsListener listener{[&](const Observables& observables) { output_->record(observables); },
                                     [&](State state) { output_->record(std::move(state)); },
                                     [&](std::string_view text) { output_->note(text); },
                                     [&](PullFrame frame) { output_->record(std::move(frame)); }};
-    if (!start_) return std::make_unique<Dynamics>(*device_, system_, output_->schedule(), options, listener);
-    return resumeDynamics(*device_, system_, output_->schedule(), options, listener, std::exchange(start_, {})->run,
-                          [&](const std::string& text) { announce(text); });
+    crew_.start(*device_, system_, output_->schedule(), options, listener, start_ ? &start_->run : nullptr,
+                [&](const std::string& text) { announce(text); });
+    start_.reset();
   }
 
   /// A GPU gains from long stretches. A CPU's are cut to a fraction of a second, so that it stops promptly.
@@ -199,7 +194,8 @@ class Run {
   }
 
   RunEnd integrate() {
-    const std::unique_ptr<Dynamics> dynamics = startDynamics();
+    startCrew();
+    const Dynamics& dynamics = crew_.dynamics();
     const Schedule& schedule = output_->schedule();
     const std::int64_t first = schedule.firstStep();
     const std::optional<std::int64_t> goal =
@@ -211,11 +207,11 @@ class Run {
     RunEnd end = RunEnd::kComplete;
     companions_.awaitStart();
     pacing_.startTiming(first);
-    while (!dynamics->finished()) {
-      const std::int64_t step = dynamics->step();
+    while (!dynamics.finished()) {
+      const std::int64_t step = dynamics.step();
       if (options_.timeSecondHalf && step < timedFrom && pacing_.hasUsed(0.495)) timedFrom = step;
       if (step == timedFrom) {
-        dynamics->timers().reset();
+        crew_.resetTimers();
         pacing_.startTiming(step);
       }
       const auto wishes =
@@ -224,25 +220,26 @@ class Run {
       if (wishes.end != RunEnd::kComplete && step + 1 < schedule.lastStep()) {
         end = wishes.end;
         output_->stopAt(step + 1);
+        crew_.stopAt(step + 1);
         announce(fmt::format("{}, and ends at step {}.", reasonFor(end), step + 1), companions_.tellsItsEnd());
       }
       const bool isLast = step == schedule.lastStep();
       if (!files_.checkpoint.empty() && step != first &&
           ((isLast && (end != RunEnd::kComplete || writesStructure())) || wishes.checkpoint)) {
-        output_->checkpoint(dynamics->runState());
+        output_->checkpoint(crew_.runState());
       }
       const std::int64_t pause = step < timedFrom ? std::min(timedFrom, schedule.lastStep()) : schedule.lastStep();
-      note(companions_.meet(*dynamics));
-      const std::int64_t last = dynamics->reach(isLast ? step : std::min(step + stretchAt(step), pause) - 1);
-      dynamics->advance(companions_.agreeOnLastStep(step, last));
-      pacing_.show(dynamics->step(), first, goal, parameters_.timeStep, dynamics->finished());
+      note(companions_.meet(crew_));
+      const std::int64_t last = dynamics.reach(isLast ? step : std::min(step + stretchAt(step), pause) - 1);
+      crew_.advance(companions_.agreeOnLastStep(step, last));
+      pacing_.show(dynamics.step(), first, goal, parameters_.timeStep, dynamics.finished());
     }
 
-    const RunTiming timing = pacing_.timing(dynamics->step());
+    const RunTiming timing = pacing_.timing(dynamics.step());
     companions_.noteTiming(timing, parameters_.timeStep);
     note(companions_.part());
-    if (options_.timeStages) output_->note(dynamics->timers().table(timing.steps));
-    finish(end == RunEnd::kComplete ? std::optional(dynamics->lastState()) : std::nullopt, timing);
+    if (options_.timeStages) output_->note(crew_.timers().table(timing.steps));
+    finish(end == RunEnd::kComplete ? std::optional(dynamics.lastState()) : std::nullopt, timing);
     return end;
   }
 
@@ -288,15 +285,18 @@ class Run {
   Companions& companions_;
   const RunFiles& files_;
   const RunOptions& options_;
-  const RunObserver& observer_;
+  RunObserver observer_;
+  std::optional<RunOutput>& output_;
   Pacing pacing_;
+  Crew::Sources sources_{files_.input, {}};
   System system_;
   const RunParameters& parameters_ = system_.parameters;
   std::optional<Checkpoint> start_;
   std::optional<TrajectoryReader> trajectory_;
   std::optional<State> frame_;  // The next of a rerun.
   std::unique_ptr<Device> device_;
-  std::optional<RunOutput> output_;
+  Crew crew_;
+  std::string division_;  // Of the work among the ranks.
 };
 
 }  // namespace
@@ -304,20 +304,34 @@ class Run {
 const char* version() { return BRISK_VERSION; }
 std::string gromacsVersion() { return versionForGromacs(version()); }
 
-RunEnd runBeside(Companions& companions, const RunFiles& files, const RunOptions& options,
-                 const RunObserver& observer) {
-  return Run(companions, files, options, observer).perform();
+RunEnd runBeside(Companions& companions, Ranks& ranks, const DeviceRequest& hardware, const RunFiles& files,
+                 const RunOptions& options, const RunObserver& observer) {
+  std::optional<RunOutput> output;
+  RunEnd end = RunEnd::kComplete;
+  try {
+    ranks.together([&](Ranks& group) {
+      if (group.rank() > 0) return followOrders(group, hardware, observer.wantsStop);
+      end = Run(companions, group, hardware, files, options, observer, output).perform();
+    });
+  } catch (const std::exception& error) {
+    if (output) output->fail(error.what());
+    throw;
+  }
+  ranks.broadcast(end);
+  return end;
 }
 
 RunEnd runSimulation(const RunFiles& files, const RunOptions& options, const RunObserver& observer) {
+  const std::unique_ptr<Ranks> alone = oneRank();
+  Ranks& job = options.overRanks ? launchedRanks() : *alone;
   Companions none;
-  return runBeside(none, files, options, observer);
+  return runBeside(none, job, hardwareFor(options, job), files, options, observer);
 }
 
 RunNeeds trySimulation(const std::filesystem::path& input, const RunOptions& options) {
   System system = loadSystem(input, false);
   system.parameters.stepCount = 0;
-  const std::unique_ptr<Device> device = openDevice(requestFor(options));
+  const std::unique_ptr<Device> device = openDevice(hardwareFor(options, *oneRank()));
   RunNeeds needs{system.topology.atomCount, device->info().title(), "", 0};
   const auto ignore = [](const auto&) {};
   if (system.parameters.minimises()) {

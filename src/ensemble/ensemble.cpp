@@ -6,7 +6,11 @@
 #include <set>
 #include <thread>
 
+#include "engine/hardware.hpp"
+#include "ensemble/over_ranks.hpp"
 #include "ensemble/replica.hpp"
+#include "ranks/launch.hpp"
+#include "ranks/shares.hpp"
 
 namespace brisk {
 namespace {
@@ -39,16 +43,32 @@ void requireSound(const Ensemble& ensemble) {
   }
 }
 
-/// One call of runEnsemble.
+/// For each of a total, the one of so many parts that it belongs to. Neighbours stay together.
+std::vector<int> partsOf(int total, int parts) {
+  std::vector<int> owners;
+  for (int part = 0; part < parts; ++part) owners.insert(owners.end(), shareOf(total, parts, part), part);
+  return owners;
+}
+
+/// What a rank that is the first of some simulations does in one call of runEnsemble.
 class EnsembleRun {
  public:
-  EnsembleRun(const Ensemble& ensemble, const RunFiles& files, const RunOptions& options, const RunObserver& observer)
-      : observer_(observer), meeting_(static_cast<int>(ensemble.folders.size())) {
-    const int count = meeting_.size(), threads = options.threads > 0 ? options.threads : omp_get_max_threads();
-    for (int n = 0; n < count; ++n) {
+  /// `crew` is the ranks of this one's simulations. It has several only where there is one simulation.
+  EnsembleRun(Ranks& leaders, Ranks& crew, const DeviceRequest& hardware, const Ensemble& ensemble,
+              const RunFiles& files, const RunOptions& options, const RunObserver& observer)
+      : leaders_(leaders),
+        crew_(crew),
+        options_(options),
+        observer_(observer),
+        homes_(partsOf(static_cast<int>(ensemble.folders.size()), leaders.count())),
+        meeting_(leaders, homes_) {
+    const int count = static_cast<int>(std::ranges::count(homes_, leaders.rank()));
+    const int threads = hardware.threads > 0 ? hardware.threads : omp_get_max_threads();
+    for (int n = 0; n < meeting_.size(); ++n) {
+      if (homes_[n] != leaders.rank()) continue;
       const fs::path& folder = ensemble.folders[n];
-      Seat& seat = seats_.emplace_back(Seat{filesIn(folder, files), options});
-      seat.options.threads = std::max(1, threads / count + (n < threads % count ? 1 : 0));
+      Seat& seat = seats_.emplace_back(Seat{filesIn(folder, files), hardware});
+      seat.hardware.threads = std::max(1, shareOf(threads, count, static_cast<int>(seats_.size()) - 1));
       seat.member = ensemble.exchange.interval > 0 ? std::make_unique<Replica>(meeting_, n, folder, ensemble.exchange)
                                                    : std::make_unique<Member>(meeting_, n, folder);
     }
@@ -64,16 +84,20 @@ class EnsembleRun {
       }
     }
     if (failure_) throw Error("{}", *failure_);
-    const RunEnd end = std::ranges::max_element(seats_, {}, &Seat::end)->end;
-    if (end != RunEnd::kComplete) tell(fmt::format("{}. Each log has the step at which it ends.", reasonFor(end)));
+    std::array end{static_cast<int>(std::ranges::max_element(seats_, {}, &Seat::end)->end)};
+    leaders_.awaitAllIdly();
+    leaders_.maximum(end);
+    const auto latest = static_cast<RunEnd>(end[0]);
+    if (latest != RunEnd::kComplete && leaders_.rank() == 0)
+      tell(fmt::format("{}. Each log has the step at which it ends.", reasonFor(latest)));
     tellPerformance();
-    return end;
+    return latest;
   }
 
  private:
   struct Seat {
     RunFiles files;
-    RunOptions options;
+    DeviceRequest hardware;
     std::unique_ptr<Member> member{};
     Progress progress{};
     RunEnd end = RunEnd::kComplete;
@@ -84,21 +108,22 @@ class EnsembleRun {
     RunObserver own{[&](const std::string& text) { tell(fmt::format("{}: {}", name, text)); },
                     {},
                     [&] {
+                      if (meeting_.isAbandoned()) return true;
                       const std::scoped_lock lock(mutex_);
-                      return failure_ || (observer_.wantsStop && observer_.wantsStop());
+                      return observer_.wantsStop && observer_.wantsStop();
                     }};
-    if (observer_.progress) own.progress = [&](const Progress& progress) { show(seat, progress); };
+    if (observer_.progress && leaders_.rank() == 0)
+      own.progress = [&](const Progress& progress) { show(seat, progress); };
     try {
-      seat.end = runBeside(*seat.member, seat.files, seat.options, own);
+      const std::unique_ptr<Ranks> alone = oneRank();
+      seat.end = runBeside(*seat.member, crew_.count() > 1 ? crew_ : *alone, seat.hardware, seat.files, options_, own);
     } catch (const std::exception& error) {
       fail(fmt::format("In {}: {}", name, error.what()));
     }
   }
 
   void fail(const std::string& message) {
-    const std::scoped_lock lock(mutex_);
-    if (!failure_) failure_ = message;
-    meeting_.abandon();
+    if (meeting_.abandon()) failure_ = message;
   }
 
   void tell(const std::string& text) {
@@ -124,33 +149,62 @@ class EnsembleRun {
 
   /// The sum of the logs' speeds would be too high, since the last to end have had more of the device.
   void tellPerformance() {
-    std::optional<Member::Effort> all;
+    // The clocks of nodes differ, so times count from this moment, which the ranks have in common.
+    const Member::Clock::duration now = Member::Clock::now().time_since_epoch();
+    std::vector<Member::Effort> efforts;
     for (const Seat& seat : seats_) {
-      const std::optional<Member::Effort>& own = seat.member->effort();
-      if (!own) continue;
-      all = !all ? *own
-                 : Member::Effort{std::min(all->start, own->start), std::max(all->end, own->end),
-                                  all->picoseconds + own->picoseconds};
+      if (const auto& own = seat.member->effort())
+        efforts.push_back({own->start - now, own->end - now, own->picoseconds});
     }
-    if (!all) return;
-    const double seconds = std::chrono::duration<double>(all->end - all->start).count();
-    tell(fmt::format("Performance of all {} simulations: {:.3f} ns/day, over {:.3f} s", seats_.size(),
-                     all->picoseconds * 86.4 / seconds, seconds));
+    efforts = leaders_.gather<Member::Effort>(efforts, false);
+    if (efforts.empty()) return;
+    Member::Effort all{efforts.front().start, efforts.front().end};
+    for (const auto& [start, end, picoseconds] : efforts)
+      all = {std::min(all.start, start), std::max(all.end, end), all.picoseconds + picoseconds};
+    const double seconds = std::chrono::duration<double>(all.end - all.start).count();
+    tell(fmt::format("Performance of all {} simulations: {:.3f} ns/day, over {:.3f} s", meeting_.size(),
+                     all.picoseconds * 86.4 / seconds, seconds));
   }
 
+  Ranks &leaders_, &crew_;
+  const RunOptions& options_;
   const RunObserver& observer_;
+  std::vector<int> homes_;
   Meeting meeting_;
   std::vector<Seat> seats_;
-  std::mutex mutex_;  // For the observer, the progress and the failure.
+  std::mutex mutex_;  // For the observer and the progress.
   std::optional<std::string> failure_;
 };
 
 }  // namespace
 
+RunEnd runEnsembleOn(Ranks& job, const Ensemble& ensemble, const RunFiles& files, const RunOptions& options,
+                     const RunObserver& observer) {
+  const DeviceRequest hardware = hardwareFor(options, job);
+  RunEnd end = RunEnd::kComplete;
+  job.together([&](Ranks& all) {
+    if (all.rank() == 0) requireSound(ensemble);
+    const int crews = std::clamp(static_cast<int>(ensemble.folders.size()), 1, all.count());
+    const std::unique_ptr<Ranks> crew = all.split(partsOf(all.count(), crews)[all.rank()]);
+    if (const std::unique_ptr<Ranks> leaders = all.split(crew->rank() == 0 ? 0 : -1)) {
+      return leaders->together([&](Ranks& group) {
+        end = EnsembleRun(group, *crew, hardware, ensemble, files, options, observer).perform();
+      });
+    }
+    try {
+      Companions none;
+      runBeside(none, *crew, hardware, files, options, observer);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its first rank reports it, once all logs are closed
+    }
+  });
+  job.broadcast(end);
+  return end;
+}
+
 RunEnd runEnsemble(const Ensemble& ensemble, const RunFiles& files, const RunOptions& options,
                    const RunObserver& observer) {
-  requireSound(ensemble);
-  return EnsembleRun(ensemble, files, options, observer).perform();
+  const std::unique_ptr<Ranks> alone = oneRank();
+  return runEnsembleOn(options.overRanks ? launchedRanks() : *alone, ensemble, files, options, observer);
 }
 
 }  // namespace brisk

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "model/error.hpp"
 #include "model/perturbation.hpp"
@@ -28,6 +30,11 @@ Likeness::Likeness(const System& system, std::int64_t firstStep) {
   add("use of energygrps", system.topology.hasEnergyGroups());
   addAtoms(system);
   addCoupling(system);
+}
+
+std::vector<double>& Likeness::valuesOf(std::string_view name) {
+  const auto found = std::ranges::find(traits_, name, &Trait::name);
+  return found != traits_.end() ? found->values : traits_.emplace_back(Trait{std::string(name), {}}).values;
 }
 
 void Likeness::addMatrix(std::string_view name, const Matrix& matrix) {
@@ -74,12 +81,11 @@ void Likeness::addCoupling(const System& system) {
 }
 
 void Likeness::requireLike(const Likeness& first) const {
-  auto all = traits_;
-  all.insert(first.traits_.begin(), first.traits_.end());
-  std::vector<std::string_view> different;
-  for (const auto& [name, values] : all) {
-    if (!traits_.contains(name) || !first.traits_.contains(name) || values != first.traits_.at(name))
-      different.push_back(name);
+  std::set<std::string_view> different;
+  for (const auto& [one, other] : {std::pair{this, &first}, {&first, this}}) {
+    for (const Trait& trait : one->traits_) {
+      if (std::ranges::count(other->traits_, trait) == 0) different.insert(trait.name);
+    }
   }
   if (different.empty()) return;
   throw Error("For replica exchange, these must be as in the first folder:\n  {}", fmt::join(different, "\n  "));

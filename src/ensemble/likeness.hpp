@@ -1,7 +1,8 @@
 #pragma once
 
-#include <map>
+#include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "model/system.hpp"
@@ -18,16 +19,27 @@ class Likeness {
   /// Throws an Error that names every difference.
   void requireLike(const Likeness& first) const;
 
+  friend auto fieldsOf(Likeness& likeness) { return std::tie(likeness.traits_); }
+
  private:
+  struct Trait {
+    std::string name;
+    std::vector<double> values;
+
+    bool operator==(const Trait&) const = default;
+    friend auto fieldsOf(Trait& trait) { return std::tie(trait.name, trait.values); }
+  };
+
+  [[nodiscard]] std::vector<double>& valuesOf(std::string_view name);
   template <class... Values>
   void add(std::string_view name, Values... values) {
-    (traits_[name].push_back(static_cast<double>(values)), ...);
+    (valuesOf(name).push_back(static_cast<double>(values)), ...);
   }
   void addMatrix(std::string_view name, const Matrix& matrix);
   void addAtoms(const System& system);
   void addCoupling(const System& system);
 
-  std::map<std::string_view, std::vector<double>> traits_;
+  std::vector<Trait> traits_;
 };
 
 }  // namespace brisk

@@ -49,8 +49,8 @@ class Member : public Companions {
   [[nodiscard]] int index() const { return index_; }
   [[nodiscard]] int count() const { return meeting_.size(); }
   template <class Value>
-  std::shared_ptr<const std::vector<Value>> gather(Value value) {
-    return meeting_.gather(index_, std::move(value));
+  std::shared_ptr<const std::vector<Value>> gather(Value value, const Meeting::Need& needs = {}) {
+    return meeting_.gather(index_, std::move(value), needs);
   }
 
  private:

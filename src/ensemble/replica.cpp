@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/fields.hpp"
 #include "ensemble/likeness.hpp"
 #include "model/units.hpp"
 
@@ -26,7 +27,7 @@ std::string Replica::join(const System& system, std::int64_t firstStep) {
   system_ = &system;
   const RunParameters& parameters = system.parameters;
   const Likeness own(system, firstStep);
-  own.requireLike(gather(own)->front());
+  own.requireLike(gather(own, [](int /*reader*/, int author) { return author == 0; })->front());
   temperatures_ = *gather(parameters.temperatureCoupling.ensembleTemperature);
   const std::int64_t seed = gather(options_.seed.value_or(parameters.seed))->front();
   swaps_.emplace(count(), options_.trials, seed);
@@ -48,22 +49,23 @@ Companions::Wishes Replica::agreeOnWishes(Wishes own) {
 }
 
 // As in GROMACS, the exchange of a step comes after that step's output and update.
-std::string Replica::meet(Dynamics& dynamics) {
-  const std::int64_t step = dynamics.step() - 1, round = step / options_.interval;
+std::string Replica::meet(Crew& crew) {
+  const std::int64_t step = crew.dynamics().step() - 1, round = step / options_.interval;
   if (step <= 0 || step % options_.interval != 0) return {};
   const RunParameters& parameters = system_->parameters;
   const double temperature = temperatures_[index()], pressure = pressureOf(parameters.pressureCoupling);
-  const auto configurations = gather(dynamics.withdraw());
+  const auto configurations =
+      gather(crew.withdraw(), [&](int reader, int author) { return swaps_->needs(reader, author, round); });
   std::vector<double> potentials(count());
   for (int other = 0; other < count(); ++other) {
     if (!swaps_->needs(index(), other, round)) continue;
     const Microstate& configuration = configurations->at(other);
     const double work = pressure * volume(Coupling::boxIn(configuration.moment.coupling));
-    potentials[other] = (dynamics.energyOf(configuration) + work) / (kBoltzmann * temperature);
+    potentials[other] = (crew.energyOf(configuration) + work) / (kBoltzmann * temperature);
   }
   const auto [sources, lines] = swaps_->decide(*gather(std::move(potentials)), round, index());
   const int source = sources[index()];
-  dynamics.adopt(configurations->at(source), temperature / temperatures_[source]);
+  crew.adopt(configurations->at(source), temperature / temperatures_[source]);
   return fmt::format("Replica exchange at step {} time {:.5f}\n{}", step, parameters.timeAt(step), lines);
 }
 

@@ -17,7 +17,7 @@ class Replica final : public Member {
   std::string join(const System& system, std::int64_t firstStep) override;
   void shareOptions(Device& device, DynamicsOptions& options) override;
   Wishes agreeOnWishes(Wishes own) override;
-  std::string meet(Dynamics& dynamics) override;
+  std::string meet(Crew& crew) override;
   std::int64_t agreeOnLastStep(std::int64_t first, std::int64_t last) override;
   std::string part() override { return swaps_.value().statistics(); }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace brisk {
@@ -10,6 +11,8 @@ namespace brisk {
 /// whose transform is 4 pi / k^2 times `spectrum(k rc)`; pairs within the cut-off carry the rest.
 class Split {
  public:
+  /// To be assigned to.
+  Split() = default;
   /// chi is a Gaussian, and the pair potential is erfc(beta r) / r with erfc(beta rc) = tolerance.
   [[nodiscard]] static Split gaussian(double cutoff, double tolerance);
   /// chi is a sum of a_n (1 - u^2)^n for n from 1 to degree + 1, so the pair force is 1/r^3 plus a polynomial of that
@@ -34,10 +37,12 @@ class Split {
   [[nodiscard]] double pairMoment() const;
   [[nodiscard]] std::string describe() const;
 
+  friend auto fieldsOf(Split& s) { return std::tie(s.cutoff_, s.width_, s.weights_, s.series_, s.expectedError_); }
+
  private:
   explicit Split(double cutoff) : cutoff_(cutoff) {}
 
-  double cutoff_;
+  double cutoff_ = 0;
   double width_ = 0;             // beta rc, of a Gaussian.
   std::vector<double> weights_;  // a_1 and up.
   std::vector<double> series_;   // chi in powers of u^2.

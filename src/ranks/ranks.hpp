@@ -71,6 +71,9 @@ class Ranks {
   }
   void maximum(std::span<int> values) { startReduction(Reduction::kMaximum, std::as_writable_bytes(values))->wait(); }
 
+  /// Returns once all ranks are here, as `waitIdly` does.
+  void awaitAllIdly();
+
   /// Takes one value, or a vector or string, which it resizes on the other ranks.
   template <class Value>
   void broadcast(Value& value, int root = 0) {
@@ -153,7 +156,6 @@ class Ranks {
 
  private:
   void broadcastBytes(Message fromRoot);
-  void awaitAllIdly();
 
   Place inGroup_, onNode_;
 };

@@ -11,7 +11,7 @@ namespace {
 using Kind = DeviceRequest::Kind;
 
 /// The name of the device that is opened, or the error.
-std::string chosen(Kind kind, int index) {
+std::string chosen(Kind kind, int index, int turn = 0) {
   std::string opened;
   const auto offer = [&](const char* name, bool isGpu, int threads, bool hasWideAtomics) {
     const auto open = [&opened, name] {
@@ -24,7 +24,7 @@ std::string chosen(Kind kind, int index) {
                            offer("small", true, 32, true), offer("good", true, 256, true),
                            offer("spare", true, 64, true)};
   try {
-    static_cast<void>(openOffer(offers, {.kind = kind, .backend = "made-up", .index = index}));
+    static_cast<void>(openOffer(offers, {.kind = kind, .backend = "made-up", .index = index, .turn = turn}));
   } catch (const Error& error) {
     return error.what();
   }
@@ -35,6 +35,12 @@ TEST(DeviceChoice, TakesTheFirstUsableGpuUnlessAskedForACpu) {
   EXPECT_EQ(chosen(Kind::kAny, -1), "good");
   EXPECT_EQ(chosen(Kind::kGpu, -1), "good");
   EXPECT_EQ(chosen(Kind::kCpu, -1), "host");
+}
+
+TEST(DeviceChoice, GivesRanksTheUsableGpusInTurn) {
+  EXPECT_EQ(chosen(Kind::kAny, -1, 1), "spare");
+  EXPECT_EQ(chosen(Kind::kAny, -1, 2), "good");
+  EXPECT_EQ(chosen(Kind::kAny, 2, 1), "good");
 }
 
 TEST(DeviceChoice, NumbersGpusFirst) {

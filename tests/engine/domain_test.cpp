@@ -197,8 +197,8 @@ TEST_P(Domains, RunStateContinuesExactlyOnOtherRankCounts) {
       const Schedule schedule(copy.parameters, 17, 40);
       std::string told;
       const auto dynamics =
-          resumeDynamics(deviceOfRank(ranks.rank()), copy, schedule, {.tuneMesh = false, .ranks = &ranks}, deaf, middle,
-                         [&](const std::string& text) { told = text; });
+          startDynamics(deviceOfRank(ranks.rank()), copy, schedule, {.tuneMesh = false, .ranks = &ranks}, deaf, &middle,
+                        [&](const std::string& text) { told = text; });
       EXPECT_TRUE(contains(told, "with the exact state"));
       while (!dynamics->finished()) dynamics->advance(40);
       EXPECT_TRUE(ranks.rank() != 0 || dynamics->lastState().velocities == expected.velocities);

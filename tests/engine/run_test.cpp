@@ -157,9 +157,8 @@ Trajectory inParts(Device& device, const System& input, const std::vector<std::i
     if (state && change) change(system, *state);
     if (state) schedule.resumeAt(state->atoms.step);
     const std::unique_ptr<Dynamics> dynamics =
-        state ? resumeDynamics(device, system, schedule, {control.tuneMesh}, listener, *state,
-                               [&](const std::string& text) { trajectory.notes += text; })
-              : std::make_unique<Dynamics>(device, system, schedule, DynamicsOptions{control.tuneMesh}, listener);
+        startDynamics(device, system, schedule, {control.tuneMesh}, listener, state ? &*state : nullptr,
+                      [&](const std::string& text) { trajectory.notes += text; });
     const std::int64_t end = part < stops.size() ? stops[part] : schedule.lastStep() + 1;
     while (dynamics->step() < end) dynamics->advance(end - 1);
     if (part < stops.size()) state = dynamics->runState();

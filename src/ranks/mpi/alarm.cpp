@@ -8,7 +8,7 @@ namespace {
 
 /// A rank that is about to fail for the same cause gets this long to do so, and to give its own account.
 constexpr std::chrono::milliseconds kGrace(200);
-constexpr std::chrono::minutes kPatience(2);
+constexpr std::chrono::minutes kPatience(5);
 
 }  // namespace
 
