@@ -25,7 +25,7 @@ DEVICE uint lanesBelow(int count) { return count >= kLanes ? ~0U : count <= 0 ? 
 /// Bit c tells whether byte c is other than 0.
 DEVICE uint nonzeroBytes(uint64 bytes) {
   const uint64 low = 0x7F7F7F7F7F7F7F7FUL;
-  return (uint)((((bytes & low) + low | bytes) & ~low) * 0x0002040810204081UL >> 56);
+  return (uint)(((((bytes & low) + low) | bytes) & ~low) * 0x0002040810204081UL >> 56);
 }
 
 /// How many of the first `count` marks have a cluster's bit, among those in this lane's words.

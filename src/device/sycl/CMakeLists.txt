@@ -12,7 +12,10 @@ add_custom_command(OUTPUT ${programs} COMMAND write_sycl_programs ${programs} DE
 
 set(flags -std=c++20 -O1 -fPIC -fvisibility=hidden)
 cmake_path(GET BRISK_SYCL_COMPILER FILENAME compiler)
-if(NOT compiler STREQUAL "acpp")
+if(compiler STREQUAL "acpp")
+  # For a CPU it may use GCC, which does not know Clang's hints to unroll.
+  list(APPEND flags -Wno-unknown-pragmas -Wno-deprecated-enum-enum-conversion)
+else()
   # The driver optimises each kernel anyway, once it knows the constants.
   list(APPEND flags -fsycl -fsycl-device-code-split=per_kernel -fno-sycl-early-optimizations -ffp-model=precise
        -Wno-overriding-option)

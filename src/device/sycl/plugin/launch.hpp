@@ -6,6 +6,25 @@
 
 namespace brisk::sycl_backend {
 
+// AdaptiveCpp has neither specialisation constants nor kernel bundles, so the constants are plain arguments there.
+// Its devices have one width of sub-group.
+#ifdef __ADAPTIVECPP__
+using KernelId = std::nullptr_t;
+#define BRISK_ID(Call) nullptr
+#define BRISK_32_LANES
+#define BRISK_CAPTURE , constants = launch.constants
+#define BRISK_HANDLER
+#define BRISK_CONSTANTS constants
+#else
+inline constexpr sycl::specialization_id<Constants> kConstants;
+using KernelId = sycl::kernel_id (*)();
+#define BRISK_ID(Call) sycl::get_kernel_id<Call>
+#define BRISK_32_LANES [[sycl::reqd_sub_group_size(32)]]
+#define BRISK_CAPTURE
+#define BRISK_HANDLER , sycl::kernel_handler handler
+#define BRISK_CONSTANTS handler.get_specialization_constant<kConstants>()
+#endif
+
 struct Launch {
   int count;
   sycl::nd_range<1> range;
@@ -16,25 +35,13 @@ struct Launch {
 
 struct CompiledKernel {
   void (*submit)(sycl::handler&, const Launch&);
-  sycl::kernel_id (*id)();
+  KernelId id;
 };
 
 /// By file, name and variant.
 using Registry = std::map<std::tuple<std::string, std::string, int>, CompiledKernel>;
 Registry& registry();
 bool enrol(const char* file, const char* name, int variant, CompiledKernel kernel);
-
-// AdaptiveCpp has neither specialisation constants nor kernel bundles. There the constants are plain arguments.
-#ifdef __ADAPTIVECPP__
-#define BRISK_CAPTURE , constants = launch.constants
-#define BRISK_HANDLER
-#define BRISK_CONSTANTS constants
-#else
-inline constexpr sycl::specialization_id<Constants> kConstants;
-#define BRISK_CAPTURE
-#define BRISK_HANDLER , sycl::kernel_handler handler
-#define BRISK_CONSTANTS handler.get_specialization_constant<kConstants>()
-#endif
 
 template <class Call, bool NativeSubGroups, class Member>
 struct Launcher;
@@ -47,9 +54,8 @@ struct Launcher<Call, NativeSubGroups, void (Program::*)(int, Parameters...)> {
       Call()(Program(place, &local[0], constants), count, parameters...);
     };
     if constexpr (NativeSubGroups) {
-      commands.parallel_for<Call>(launch.range,
-                                  [body BRISK_CAPTURE](sycl::nd_item<1> place BRISK_HANDLER)
-                                      [[sycl::reqd_sub_group_size(32)]] { body(place, BRISK_CONSTANTS); });
+      commands.parallel_for<Call>(launch.range, [body BRISK_CAPTURE](sycl::nd_item<1> place BRISK_HANDLER)
+                                                    BRISK_32_LANES { body(place, BRISK_CONSTANTS); });
     } else {
       commands.parallel_for<Call>(
           launch.range, [body BRISK_CAPTURE](sycl::nd_item<1> place BRISK_HANDLER) { body(place, BRISK_CONSTANTS); });
@@ -73,13 +79,12 @@ struct Launcher<Call, NativeSubGroups, void (Program::*)(int, Parameters...)> {
 #endif
 
 // A kernel may not call through a pointer, so each gets a type that calls it by name.
-#define BRISK_SYCL_KERNEL(Program, name, file, variant, nativeSubGroups)                    \
-  struct Program##_##name {                                                                 \
-    void operator()(Program&& program, const auto&... arguments) const {                    \
-      BRISK_ON_DEVICE(program.name(arguments...));                                          \
-    }                                                                                       \
-  };                                                                                        \
-  static const bool Program##_##name##_enrolled =                                           \
-      enrol(file, #name, variant,                                                           \
-            {Launcher<Program##_##name, nativeSubGroups, decltype(&Program::name)>::submit, \
-             sycl::get_kernel_id<Program##_##name>});
+#define BRISK_SYCL_KERNEL(Program, name, file, variant, nativeSubGroups) \
+  struct Program##_##name {                                              \
+    void operator()(Program&& program, const auto&... arguments) const { \
+      BRISK_ON_DEVICE(program.name(arguments...));                       \
+    }                                                                    \
+  };                                                                     \
+  static const bool Program##_##name##_enrolled = enrol(                 \
+      file, #name, variant,                                              \
+      {Launcher<Program##_##name, nativeSubGroups, decltype(&Program::name)>::submit, BRISK_ID(Program##_##name)});

@@ -54,7 +54,8 @@ struct Driver {
   }
 
   sycl::device device;
-  sycl::context context{device};
+  /// The one that queues get by default, so that a caller of the library can reach its arrays.
+  sycl::context context = sycl::queue(device).get_context();
 };
 
 class Queues : public SubmittingDevice<Driver> {

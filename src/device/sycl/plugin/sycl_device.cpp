@@ -12,19 +12,20 @@ namespace {
 /// A kernel in one flavour, ready for the device.
 class Flavour {
  public:
-  Flavour([[maybe_unused]] const sycl::context& context, CompiledKernel kernel, const Constants& constants)
+  Flavour([[maybe_unused]] const Driver& driver, CompiledKernel kernel, const Constants& constants)
       : kernel_(kernel), constants_(constants) {
 #ifndef __ADAPTIVECPP__
-    bundle_ = reporting("building a kernel", [&] {
-      auto input = sycl::get_kernel_bundle<sycl::bundle_state::input>(context, {kernel.id()});
+    const auto bundle = reporting("building a kernel", [&] {
+      auto input = sycl::get_kernel_bundle<sycl::bundle_state::input>(driver.context, {driver.device}, {kernel.id()});
       input.set_specialization_constant<kConstants>(constants);
       return sycl::build(input);
     });
+    useBundle_ = [bundle](sycl::handler& commands) { commands.use_kernel_bundle(bundle); };
 #endif
   }
 
   void submit(sycl::handler& commands, Launch launch) const {
-    if (bundle_) commands.use_kernel_bundle(*bundle_);
+    if (useBundle_) useBundle_(commands);
     launch.constants = constants_;
     kernel_.submit(commands, launch);
   }
@@ -32,7 +33,7 @@ class Flavour {
  private:
   CompiledKernel kernel_;
   Constants constants_;
-  std::optional<sycl::kernel_bundle<sycl::bundle_state::executable>> bundle_;
+  std::function<void(sycl::handler&)> useBundle_;
 };
 
 class SyclKernel final : public LoadedKernel {
@@ -61,6 +62,7 @@ class SyclDevice final : public Queues {
 
   void* allocate(std::size_t bytes) override {
     constexpr std::size_t kAlignment = 128;
+    bytes = (bytes + kAlignment - 1) / kAlignment * kAlignment;  // AdaptiveCpp needs that on a CPU.
     void* memory = sycl::aligned_alloc_device(kAlignment, bytes, driver().device, driver().context);
     if (memory == nullptr) throw Error("SYCL: the device has no room for another {} MB.", bytes / 1000000 + 1);
     transfer([&](sycl::handler& commands) { commands.memset(memory, 0, bytes); });
@@ -106,8 +108,8 @@ class SyclDevice final : public Queues {
     if (found == registry().end()) throw Error("SYCL: {} has no kernel {}.", spec.file, spec.name);
     std::shared_future<Flavour>& flavour = flavours_[{&found->second, choice.values}];
     if (!flavour.valid()) {
-      flavour = std::async(std::launch::async, [context = driver().context, kernel = found->second, choice] {
-        return Flavour(context, kernel, choice.values);
+      flavour = std::async(std::launch::async, [place = driver(), kernel = found->second, choice] {
+        return Flavour(place, kernel, choice.values);
       });
     }
     return flavour;
@@ -123,7 +125,9 @@ Offer offerOf(const sycl::device& device) {
   constexpr std::size_t kReservedLocalBytes = 256;
   const auto threads = static_cast<int>(std::bit_floor(device.get_info<property::max_work_group_size>()));
   const bool native = std::ranges::count(device.get_info<property::sub_group_sizes>(), 32) > 0;
-  const std::size_t localBytes = device.get_info<property::local_mem_size>() - kReservedLocalBytes;
+  // AdaptiveCpp gives a CPU's as unlimited.
+  const std::size_t localBytes =
+      std::min<std::size_t>(device.get_info<property::local_mem_size>(), 1 << 20) - kReservedLocalBytes;
   const DeviceInfo info{.backend = "sycl",
                         .name = fmt::format("{} through {}", device.get_info<property::name>(),
                                             device.get_platform().get_info<sycl::info::platform::name>()),
