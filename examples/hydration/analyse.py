@@ -13,6 +13,8 @@ from loguru import logger
 TEMPERATURE = 298.15
 LEFT_OUT = 10  # ps
 
+if len(sys.argv) != 2:
+    sys.exit(__doc__)
 logger.disable("alchemlyb")
 windows = sorted(Path(sys.argv[1]).glob("window*.xvg"))
 methods = ((MBAR(), extract_u_nk, decorrelate_u_nk), (TI(), extract_dHdl, decorrelate_dhdl))
