@@ -11,7 +11,7 @@ JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libfftw3-dev libcli11-dev libfmt-dev libvkfft-dev \
                   libmd-dev ocl-icd-opencl-dev
-TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev librapidcheck-dev pocl-opencl-icd
+TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev librapidcheck-dev pocl-opencl-icd libopenmpi-dev
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format-19 clang-tidy-19
 
 # A folder's files are compiled together, which takes a third of the time.

@@ -4,11 +4,18 @@ include(GNUInstallDirs)
 if(SKBUILD)
   set(command_folder ${SKBUILD_SCRIPTS_DIR})
   set(data_folder ${SKBUILD_DATA_DIR}/share)
+  set(plugin_folder ${SKBUILD_DATA_DIR}/lib/brisk)
 else()
   set(command_folder ${CMAKE_INSTALL_BINDIR})
   set(data_folder ${CMAKE_INSTALL_DATADIR})
+  set(plugin_folder lib/brisk)
 endif()
 install(TARGETS brisk DESTINATION ${command_folder})
+if(TARGET brisk_mpi)
+  # An MPI from outside the system's folders is still found.
+  set_target_properties(brisk_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS brisk_mpi DESTINATION ${plugin_folder})
+endif()
 install(DIRECTORY examples/ DESTINATION ${data_folder}/brisk/examples USE_SOURCE_PERMISSIONS)
 
 add_custom_command(
@@ -54,4 +61,13 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS gromacs)
+if(TARGET brisk_mpi)
+  # Only the plug-in needs Open MPI, so its library is left out of the dependencies, under each name that it has had.
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS openmpi-bin)
+  set(CPACK_PROJECT_CONFIG_FILE ${PROJECT_BINARY_DIR}/CPackDependencies.cmake)
+  file(WRITE ${CPACK_PROJECT_CONFIG_FILE}
+       "set(SHLIBDEPS_EXECUTABLE dpkg-shlibdeps -xlibopenmpi3 -xlibopenmpi3t64 -xlibopenmpi40)\n"
+       # CPack would warn that the plug-in has no version.
+       "set(CMAKE_SUPPRESS_DEVELOPER_WARNINGS ON CACHE INTERNAL \"\")\n")
+endif()
 include(CPack)
