@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <hwy/targets.h>
 #include <omp.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -17,6 +19,20 @@ namespace brisk {
 namespace {
 
 constexpr std::align_val_t kAlignment{64};
+
+/// The whole pages of a large block go back to the system, which supplies zeroed ones when they are first used. So the
+/// parts of an array that are another rank's, or spare, take no memory.
+void* zeroLazily(void* block, std::size_t bytes) {
+  constexpr std::size_t kLarge = 1 << 20;
+  const std::size_t page = getpagesize();
+  void* pages = block;
+  std::size_t rest = bytes;
+  if (bytes < kLarge || std::align(page, page, pages, rest) == nullptr) return std::memset(block, 0, bytes);
+  const std::size_t tail = rest % page;
+  if (madvise(pages, rest - tail, MADV_DONTNEED) != 0) return std::memset(block, 0, bytes);
+  std::memset(static_cast<std::byte*>(block) + bytes - tail, 0, tail);
+  return std::memset(block, 0, bytes - rest);
+}
 
 /// Every launch gives a thread the same share of its range, so the same atoms stay in that core's caches. A thread that
 /// is done helps the others with theirs, the nearest first.
@@ -107,7 +123,7 @@ class CpuDevice final : public Device {
     info_.name = fmt::format("{} threads, {}", info_.computeUnits, hwy::TargetName(targets & -targets));
   }
 
-  void* allocate(std::size_t bytes) override { return std::memset(operator new(bytes, kAlignment), 0, bytes); }
+  void* allocate(std::size_t bytes) override { return zeroLazily(operator new(bytes, kAlignment), bytes); }
   void release(void* handle) noexcept override { operator delete(handle, kAlignment); }
   void write(void* handle, const void* from, std::size_t bytes) override { std::memcpy(handle, from, bytes); }
   void read(void* handle, void* to, std::size_t bytes) override { std::memcpy(to, handle, bytes); }
