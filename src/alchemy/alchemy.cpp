@@ -65,6 +65,8 @@ bool Alchemy::grow(std::span<const int> status) { return pairs_ && pairs_->grow(
 void Alchemy::search(StageTimers& timers) {
   if (!pairs_) return;
   followSort();
+  beginStep(0, false, false, false);
+  if (mesh_) mesh_->mix(kMain);
   device_.order(Queue::kBonded, kMain);
   timers.time("Perturbed search", Queue::kBonded, [&] { pairs_->search(); });
 }

@@ -14,8 +14,8 @@
 namespace brisk {
 
 /// Work on one queue runs in order; different queues may overlap. Transfers use the main queue.
-enum class Queue : std::uint8_t { kMain, kMesh, kBonded, kSecondMesh, kLocalPairs };
-inline constexpr int kQueueCount = 5;
+enum class Queue : std::uint8_t { kMain, kMesh, kBonded, kLocalPairs };
+inline constexpr int kQueueCount = 4;
 
 struct DeviceInfo {
   std::string backend;

@@ -32,7 +32,7 @@ ForceField::ForceField(Device& device, Atoms& atoms, const System& system, bool 
       timers_(timers),
       lists_(device, system.topology, atoms),
       bonded_(device, atoms, withoutPerturbedTerms(system)),
-      charges_(chargesOf(atoms, system)) {
+      charges_(chargesOf(system)) {
   if (tuneMesh && device.info().isGpu && system.parameters.electrostatics.method == CoulombMethod::kPme) {
     anticipateMeshPlan(device, atoms, lists_, system, system.state.box);
   }
@@ -52,8 +52,8 @@ void ForceField::plan(const State& state, double temperature, double margin) {
       return tuneMesh_ ? chooseMeshPlan(device_, atoms_, lists_, system_, state.box) : givenMeshPlan(parameters);
     };
     meshPlan_ = perturbed != nullptr ? perturbed->whileCharged(choose) : choose();
-    if (perturbed != nullptr) perturbed->plan(*meshPlan_, state.box);
-    if (halves_.mesh) mesh_.emplace(device_, atoms_, meshPlan_->grid, potentialOf(meshPlan_->split), state.box);
+    const int layers = perturbed != nullptr ? perturbed->layers() : 1;
+    if (halves_.mesh) mesh_.emplace(device_, atoms_, meshPlan_->grid, potentialOf(meshPlan_->split), state.box, layers);
     split = meshPlan_->split;
   }
   if (parameters.lennardJones.hasMesh() && halves_.mesh) dispersion_.emplace(device_, atoms_, parameters, state.box);

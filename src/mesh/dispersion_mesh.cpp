@@ -22,15 +22,15 @@ DispersionMesh::DispersionMesh(Device& device, Atoms& atoms, const RunParameters
     const std::vector<float> weights(factor.weights.begin(), factor.weights.end());
     const auto [least, most] = std::ranges::minmax(factor.weights);
     factors_.push_back(
-        {{device, weights}, {&sources_, std::max(most, -least), factor.sign, kernels::kSumDispersionMesh}});
+        {{device, weights}, {&strengths_, std::max(most, -least), factor.sign, kernels::kSumDispersionMesh}});
   }
 }
 
 void DispersionMesh::enqueue(bool newBox, bool measure, StageTimers& timers) {
   const Slots& s = atoms_.slots();
-  sources_.reserve(device_, s.count);
+  strengths_.reserve(device_, s.count);
   for (const Factor& factor : factors_) {
-    weighAtoms_(Queue::kMesh, s.count, s.positions, s.types, factor.weights, sources_);
+    weighAtoms_(Queue::kMesh, s.count, s.types, factor.weights, strengths_);
     mesh_.enqueue(factor.sources, std::exchange(newBox, false), measure, timers);
   }
 }

@@ -22,7 +22,7 @@ class DispersionMesh {
   Device& device_;
   Atoms& atoms_;
   MeshForces mesh_;
-  Buffer<kernels::int4> sources_;
+  Buffer<float> strengths_;
   std::vector<Factor> factors_;
 
   BRISK_KERNEL("mesh/dispersion.kernel.h", weighAtoms);

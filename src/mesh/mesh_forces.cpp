@@ -7,6 +7,7 @@
 namespace brisk {
 namespace {
 
+using Queue::kMesh;
 using std::numbers::pi;
 
 int divideUp(int a, int b) { return (a + b - 1) / b; }
@@ -68,7 +69,7 @@ MeshPotential potentialOf(const Split& split) {
   return {split.cutoff(), split.pairMoment(), [split](double s) { return split.spectrum(s); }};
 }
 
-MeshSources chargesOf(const Atoms& atoms, const System& system) {
+MeshSources chargesOf(const System& system) {
   double largest = 0;
   for (const MoleculeType& type : system.topology.moleculeTypes) {
     for (const Atom& atom : type.atoms) {
@@ -76,7 +77,7 @@ MeshSources chargesOf(const Atoms& atoms, const System& system) {
       largest = std::max({largest, std::abs(atom.charge), std::abs(other)});
     }
   }
-  return {&atoms.slots().positions, largest * chargeScale(system.parameters.electrostatics)};
+  return {nullptr, largest * chargeScale(system.parameters.electrostatics)};
 }
 
 bool MeshForces::isSmall(const DeviceInfo& device, std::array<int, 3> size) {
@@ -87,10 +88,12 @@ bool MeshForces::isSmall(const DeviceInfo& device, std::array<int, 3> size) {
 }
 
 MeshForces::MeshForces(Device& device, Atoms& atoms, const MeshGrid& grid, const MeshPotential& potential,
-                       const Matrix& box, Queue preferred)
+                       const Matrix& box, int layers)
     : device_(device),
       atoms_(atoms),
-      queue_(isSmall(device.info(), grid.size) ? preferred : Queue::kMesh),
+      layers_(isSmall(device.info(), grid.size) ? layers : 1),
+      planes_{0, grid.size[0]},
+      lines_{0, grid.size[1]},
       shape_{grid.size[0], grid.size[1], grid.size[2], grid.order, 0, 0, 0},
       cutoff_(static_cast<float>(potential.cutoff)),
       moment_(static_cast<float>(potential.moment)) {
@@ -111,11 +114,11 @@ MeshForces::MeshForces(Device& device, Atoms& atoms, const MeshGrid& grid, const
   factors_ = {device, factors};
   roots_ = {device, roots};
   const std::size_t columns = static_cast<std::size_t>(shape_.x) * shape_.y;
-  charges_.resize(device, columns * shape_.z);
-  potential_.resize(device, columns * shape_.z);
-  spectrum_.resize(device, columns * (shape_.z / 2 + 1));
-  influence_.resize(device, spectrum_.size());
-  influenceSlope_.resize(device, spectrum_.size());
+  charges_.resize(device, layers_ * columns * shape_.z);
+  potential_.resize(device, charges_.size());
+  influence_.resize(device, columns * (shape_.z / 2 + 1));
+  influenceSlope_.resize(device, influence_.size());
+  spectrum_.resize(device, layers_ * influence_.size());
 
   planTransfer(box);
 
@@ -129,6 +132,8 @@ MeshForces::MeshForces(Device& device, Atoms& atoms, const MeshGrid& grid, const
     if (auto* planewise = dynamic_cast<PlanewiseTransform*>(transform_.get());
         planewise != nullptr && atoms.sharing() != nullptr) {
       slabs_.emplace(atoms.sharing()->ranks(), shape_, *planewise, charges_, potential_, spectrum_);
+      planes_ = slabs_->planes();
+      lines_ = slabs_->lines();
     }
   }
 }
@@ -164,56 +169,69 @@ void MeshForces::enqueue(const MeshSources& sources, bool newBox, bool measure, 
   shape_.chargeUnits = std::ldexp(1.0F, 22 - std::ilogb(std::max(sources.largest, 1e-6)));
   shape_.sign = static_cast<float>(sources.sign);
   shape_.energySum = sources.energySum;
-  const Slots& s = atoms_.slots();
-  const bool probes = sources.probeSums != nullptr;
-  const Buffer<kernels::int64>& sums = probes ? *sources.probeSums : s.sums;
-  const kernels::Span xs = slabs_ ? slabs_->planes() : kernels::Span{0, shape_.x};
-  const kernels::Span ys = slabs_ ? slabs_->lines() : kernels::Span{0, shape_.y};
-  const int plane = shape_.y * shape_.z, waves = shape_.x * ys.count * (shape_.z / 2 + 1);
-  measure = measure && (slabs_ || atoms_.leads());
-  const kernels::TransferTask task{
-      shape_, s.forceLayout, kernels::kGroupSize, window_.rowStride, window_.planeStride, window_.planes};
   if (newBox) {
-    timers.time("Mesh influence", queue_, [&] {
-      computeInfluence_(queue_, waves, shape_, ys, cutoff_, moment_, s.cell, splitSpectrum_, factors_, influence_,
-                        influenceSlope_);
+    timers.time("Mesh influence", kMesh, [&] {
+      computeInfluence_(kMesh, shape_.x * lines_.count * (shape_.z / 2 + 1), shape_, lines_, cutoff_, moment_,
+                        atoms_.slots().cell, splitSpectrum_, factors_, influence_, influenceSlope_);
     });
   }
-  timers.time("Mesh spread", queue_,
-              [&] { spreadCharges_(queue_, s.grid.groups, task, s.groupOrigins, *sources.positions, charges_); });
+  measure = measure && (slabs_ || atoms_.leads());
+  for (int first = 0; first < sources.layers; first += layers_)
+    enqueueTurn(sources, first, std::min(layers_, sources.layers - first), measure, timers);
+}
+
+void MeshForces::enqueueTurn(const MeshSources& sources, int firstLayer, int layers, bool measure,
+                             StageTimers& timers) {
+  const Slots& s = atoms_.slots();
+  const bool probes = sources.probeSums != nullptr, ownCharges = sources.strengths == nullptr;
+  const Buffer<kernels::int64>& sums = probes ? *sources.probeSums : s.sums;
+  const View<float> strengths = ownCharges ? View<float>() : sources.strengths->as<float>();
+  const kernels::TransferTask task{shape_,
+                                   s.forceLayout,
+                                   s.grid.groups,
+                                   ownCharges ? -1 : firstLayer * s.count,
+                                   window_.rowStride,
+                                   window_.planeStride,
+                                   window_.planes};
+  timers.time("Mesh spread", kMesh, [&] {
+    spreadCharges_(kMesh, layers * s.grid.groups, task, s.groupOrigins, s.positions, strengths, charges_);
+  });
   if (atoms_.sharing() != nullptr) {
-    timers.time("Mesh sum over ranks", queue_,
-                [&] { slabs_ ? slabs_->collect(s, *sources.positions) : atoms_.sumOverRanks(queue_, charges_); });
+    timers.time("Mesh sum over ranks", kMesh,
+                [&] { slabs_ ? slabs_->collect(s) : atoms_.sumOverRanks(kMesh, charges_); });
   }
   if (transform_) {
     Transform& transform = slabs_ ? *slabs_ : *transform_;
-    timers.time("Mesh FFT", queue_, [&] {
-      takeCharges_(queue_, xs.count * plane, xs.first * plane, charges_, potential_);
+    timers.time("Mesh FFT", kMesh, [&] {
+      const int plane = shape_.y * shape_.z;
+      takeCharges_(kMesh, planes_.count * plane, planes_.first * plane, charges_, potential_);
       transform.forward();
     });
-    timers.time("Mesh solve", queue_, [&] {
-      solve_(queue_, waves, shape_, ys, measure, s.cell, influence_, influenceSlope_, spectrum_, sums);
+    timers.time("Mesh solve", kMesh, [&] {
+      solve_(kMesh, shape_.x * lines_.count * (shape_.z / 2 + 1), shape_, lines_, measure, s.cell, influence_,
+             influenceSlope_, spectrum_, sums);
     });
-    if (!probes) timers.time("Mesh inverse FFT", queue_, [&] { transform.inverse(); });
+    if (!probes) timers.time("Mesh inverse FFT", kMesh, [&] { transform.inverse(); });
   } else {
-    timers.time("Mesh transforms, solve", queue_, [&] { enqueueSmallSolve(measure, !probes, sums); });
+    timers.time("Mesh transforms, solve", kMesh, [&] { enqueueSmallSolve(layers, measure, !probes, sums); });
   }
   if (probes) return;
-  timers.time("Mesh gather", queue_, [&] {
-    gatherForces_(queue_, s.grid.groups, task, s.cell, s.groupOrigins, *sources.positions, potential_, s.forces,
-                  s.status);
+  timers.time("Mesh gather", kMesh, [&] {
+    gatherForces_(kMesh, layers * s.grid.groups, task, s.cell, s.groupOrigins, s.positions, strengths, potential_,
+                  s.forces, s.status);
   });
 }
 
-void MeshForces::enqueueSmallSolve(bool measure, bool restore, const Buffer<kernels::int64>& sums) {
+void MeshForces::enqueueSmallSolve(int layers, bool measure, bool restore, const Buffer<kernels::int64>& sums) {
   const Slots& s = atoms_.slots();
   const SmallMeshShares shares(shape_);
-  transformPlanes_(queue_, shape_.x * divideUp(shares.depth, shares.frequencies), shape_, shares.frequencies, roots_,
-                   charges_, spectrum_);
-  solveLines_(queue_, divideUp(shape_.y * shares.depth, shares.lines), shape_, shares.lines, measure, s.cell, roots_,
-              influence_, influenceSlope_, spectrum_, charges_, sums);
+  const int planes = layers * shape_.x, lineGroups = divideUp(shape_.y * shares.depth, shares.lines);
+  transformPlanes_(kMesh, planes * divideUp(shares.depth, shares.frequencies), shape_, planes, shares.frequencies,
+                   roots_, charges_, spectrum_);
+  solveLines_(kMesh, layers * lineGroups, shape_, lineGroups, shares.lines, measure, s.cell, roots_, influence_,
+              influenceSlope_, spectrum_, charges_, sums);
   if (!restore) return;
-  restorePlanes_(queue_, shape_.x * divideUp(shares.height, shares.rows), shape_, shares.rows, roots_, spectrum_,
+  restorePlanes_(kMesh, planes * divideUp(shares.height, shares.rows), shape_, planes, shares.rows, roots_, spectrum_,
                  potential_);
 }
 

@@ -21,37 +21,38 @@ struct MeshPotential {
 
 /// Charges, or whatever stands in for them.
 struct MeshSources {
-  const Buffer<kernels::int4>* positions = nullptr;  ///< By slot, with the strength in w.
-  double largest = 0;                                ///< Of the strengths' magnitudes.
-  double sign = 1;                                   ///< Of their potential.
+  const Buffer<float>* strengths = nullptr;  ///< By layer and slot. Null for the slots' own charges.
+  double largest = 0;                        ///< Of the strengths' magnitudes.
+  double sign = 1;                           ///< Of their potential.
   int energySum = kernels::kSumMesh;
   /// If set, they exert no force, and their energy goes to these sums in place of the step's.
   const Buffer<kernels::int64>* probeSums = nullptr;
+  int layers = 1;  ///< Sources of different layers do not interact. There are at most two.
 };
-[[nodiscard]] MeshSources chargesOf(const Atoms& atoms, const System& system);
+[[nodiscard]] MeshSources chargesOf(const System& system);
 
 /// The long-range part of an interaction, by particle-mesh Ewald.
 class MeshForces {
  public:
-  /// Only a small mesh can use another queue than the mesh queue.
+  /// A small mesh takes up to `layers` of sources in the same launches. Otherwise they take turns.
   MeshForces(Device& device, Atoms& atoms, const MeshGrid& grid, const MeshPotential& potential, const Matrix& box,
-             Queue preferred = Queue::kMesh);
-
-  [[nodiscard]] Queue queue() const { return queue_; }
+             int layers = 1);
 
   /// Whether a mesh is transformed by direct sums, at any size, rather than by the FFT library.
   [[nodiscard]] static bool isSmall(const DeviceInfo& device, std::array<int, 3> size);
 
-  /// Queues everything on its queue. `newBox` must be set the first time and whenever the box has changed.
+  /// Queues everything on the mesh queue. `newBox` must be set the first time and whenever the box has changed.
   void enqueue(const MeshSources& sources, bool newBox, bool measure, StageTimers& timers);
 
  private:
   void planTransfer(const Matrix& box);
-  void enqueueSmallSolve(bool measure, bool restore, const Buffer<kernels::int64>& sums);
+  void enqueueTurn(const MeshSources& sources, int firstLayer, int layers, bool measure, StageTimers& timers);
+  void enqueueSmallSolve(int layers, bool measure, bool restore, const Buffer<kernels::int64>& sums);
 
   Device& device_;
   Atoms& atoms_;
-  Queue queue_;
+  int layers_;
+  kernels::Span planes_{}, lines_{};  // Those that this rank transforms.
   kernels::MeshShape shape_{};
   float cutoff_;
   float moment_;

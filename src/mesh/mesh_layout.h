@@ -1,4 +1,5 @@
-// Real meshes are indexed [x][y][z], and spectra [x][y][z / 2 + 1].
+// Real meshes are indexed [x][y][z], and spectra [x][y][z / 2 + 1]. A small mesh may have a second layer, for other
+// sources: it follows the first in each array, and the second half of each launch takes it.
 #pragma once
 
 #include "atoms/sums.h"

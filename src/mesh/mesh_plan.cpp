@@ -89,7 +89,7 @@ class Planner {
     StageTimers timers(device_, false);
     trial.pairs.plan();
     device_.order(Queue::kMesh, Queue::kMain);
-    trial.mesh.enqueue(chargesOf(atoms_, system_), true, true, timers);
+    trial.mesh.enqueue(chargesOf(system_), true, true, timers);
     trial.pairs.enqueue(true, true, true);
     device_.order(Queue::kMain, Queue::kMesh);
     if (Sharing* sharing = atoms_.sharing()) sharing->returnForces(atoms_.slots());

@@ -35,9 +35,9 @@ kernels::Span MeshSlabs::spanOf(int size, int rank) const {
 }
 
 // Nothing bounds how far an atom has moved since the search, so this is done at every step.
-void MeshSlabs::findTouchedRows(const Slots& slots, const Buffer<kernels::int4>& sources) {
+void MeshSlabs::findTouchedRows(const Slots& slots) {
   const auto* origins = static_cast<const kernels::int4*>(slots.groupOrigins.handle());
-  const auto* positions = static_cast<const kernels::int4*>(sources.handle());
+  const auto* positions = static_cast<const kernels::int4*>(slots.positions.handle());
   const int sizeX = shape_.x, sizeY = shape_.y;
   std::vector<char> corners(static_cast<std::size_t>(sizeX) * sizeY), touched(corners.size());
   for (std::size_t group = 0; std::cmp_less(group, slots.grid.groups); ++group) {
@@ -96,8 +96,8 @@ void MeshSlabs::move(void* mesh, std::size_t rowWords, const Rows& sent, const R
   });
 }
 
-void MeshSlabs::collect(const Slots& slots, const Buffer<kernels::int4>& sources) {
-  findTouchedRows(slots, sources);
+void MeshSlabs::collect(const Slots& slots) {
+  findTouchedRows(slots);
   touchedByOthers_ = ranks_.deal(touched_);
   move(charges_, shape_.z, touched_, touchedByOthers_, Arrival::kAdds);
 }

@@ -19,11 +19,11 @@ class MeshSlabs final : public Transform {
   [[nodiscard]] kernels::Span planes() const { return spanOf(shape_.x, ranks_.rank()); }
   [[nodiscard]] kernels::Span lines() const { return spanOf(shape_.y, ranks_.rank()); }
 
-  /// Moves the charges that these sources have spread to the ranks that have their planes.
-  void collect(const Slots& slots, const Buffer<kernels::int4>& sources);
+  /// Moves the charges that its groups have spread to the ranks that have their planes.
+  void collect(const Slots& slots);
   /// From this rank's planes to its lines.
   void forward() override;
-  /// From its lines to the rows that its sources touched.
+  /// From its lines to the rows that its groups touched.
   void inverse() override;
 
  private:
@@ -32,7 +32,7 @@ class MeshSlabs final : public Transform {
   enum class Arrival { kReplaces, kAdds };
 
   [[nodiscard]] kernels::Span spanOf(int size, int rank) const;
-  void findTouchedRows(const Slots& slots, const Buffer<kernels::int4>& sources);
+  void findTouchedRows(const Slots& slots);
   /// What is added elsewhere is cleared here.
   void move(void* mesh, std::size_t rowWords, const Rows& sent, const Rows& received, Arrival arrival);
 

@@ -49,15 +49,15 @@ DEVICE void storePair(GLOBAL float2* line, int stride, int m, int n, float2 valu
 
 #endif
 
-/// Along z and y. A group takes one x and `chunk` values of kz.
-GROUP_KERNEL(transformPlanes, const MeshShape mesh, const int chunk, GLOBAL const float2* RESTRICT roots,
-             GLOBAL const int* RESTRICT charges, GLOBAL float2* RESTRICT spectrum)
+/// Along z and y. A group takes one x, counted over the `planes` of all layers, and `chunk` values of kz.
+GROUP_KERNEL(transformPlanes, const MeshShape mesh, const int planes, const int chunk,
+             GLOBAL const float2* RESTRICT roots, GLOBAL const int* RESTRICT charges, GLOBAL float2* RESTRICT spectrum)
 #if !DEVICE_CODE
     ;
 #else
 {
   BEGIN_GROUP;
-  const int rows = halfOf(mesh.y), depth = halfOf(mesh.z), part = quotient(group, mesh.x), x = group - part * mesh.x;
+  const int rows = halfOf(mesh.y), depth = halfOf(mesh.z), part = quotient(group, planes), x = group - part * planes;
   const int first = part * chunk, width = min(chunk, depth - first);
   LOCAL float4* plane = localMemory;
   LOCAL float4* halfway = plane + rows * depth;
@@ -91,16 +91,19 @@ GROUP_KERNEL(transformPlanes, const MeshShape mesh, const int chunk, GLOBAL cons
 
 /// Along x and back. A group takes `chunk` consecutive (ky, kz), has a thread for each of their folded points, and
 /// clears its share of the charges.
-GROUP_KERNEL(solveLines, const MeshShape mesh, const int chunk, const int measure, GLOBAL const Cell* RESTRICT cell,
-             GLOBAL const float2* RESTRICT roots, GLOBAL const float* RESTRICT influence,
-             GLOBAL const float* RESTRICT influenceSlope, GLOBAL float2* RESTRICT spectrum,
-             GLOBAL int* RESTRICT charges, GLOBAL int64* RESTRICT sums)
+GROUP_KERNEL(solveLines, const MeshShape mesh, const int groupsPerLayer, const int chunk, const int measure,
+             GLOBAL const Cell* RESTRICT cell, GLOBAL const float2* RESTRICT roots,
+             GLOBAL const float* RESTRICT influence, GLOBAL const float* RESTRICT influenceSlope,
+             GLOBAL float2* RESTRICT spectrum, GLOBAL int* RESTRICT charges, GLOBAL int64* RESTRICT sums)
 #if !DEVICE_CODE
     ;
 #else
 {
   BEGIN_GROUP;
-  const int lines = mesh.y * halfOf(mesh.z), first = group * chunk, width = min(chunk, lines - first);
+  const int layer = group >= groupsPerLayer, first = (group - layer * groupsPerLayer) * chunk;
+  const int lines = mesh.y * halfOf(mesh.z), width = min(chunk, lines - first);
+  spectrum += layer * mesh.x * lines;
+  charges += layer * mesh.x * mesh.y * mesh.z;
   const int k = quotient(thread, width), column = thread - k * width;
   const bool active = k < halfOf(mesh.x), two = active && hasMirror(k, mesh.x);
   const int index = k * lines + first + column, mirror = (mesh.x - k) * lines + first + column;
@@ -130,14 +133,15 @@ GROUP_KERNEL(solveLines, const MeshShape mesh, const int chunk, const int measur
 #endif
 
 /// Back along y and z. A group takes one x, and `chunk` values of y with their mirror images.
-GROUP_KERNEL(restorePlanes, const MeshShape mesh, const int chunk, GLOBAL const float2* RESTRICT roots,
-             GLOBAL const float2* RESTRICT spectrum, GLOBAL float* RESTRICT potential)
+GROUP_KERNEL(restorePlanes, const MeshShape mesh, const int planes, const int chunk,
+             GLOBAL const float2* RESTRICT roots, GLOBAL const float2* RESTRICT spectrum,
+             GLOBAL float* RESTRICT potential)
 #if !DEVICE_CODE
     ;
 #else
 {
   BEGIN_GROUP;
-  const int rows = halfOf(mesh.y), depth = halfOf(mesh.z), part = quotient(group, mesh.x), x = group - part * mesh.x;
+  const int rows = halfOf(mesh.y), depth = halfOf(mesh.z), part = quotient(group, planes), x = group - part * planes;
   const int first = part * chunk, height = min(chunk, rows - first);
   LOCAL float4* plane = localMemory;
   LOCAL float4* halfway = plane + rows * depth;

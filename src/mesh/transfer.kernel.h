@@ -12,7 +12,8 @@ BEGIN_KERNELS
 STRUCT(TransferTask) {
   MeshShape mesh;
   ForceLayout forceLayout;
-  int slotsPerGroup;  ///< For the host forms.
+  int groupsPerLayer;
+  int firstStrength;  ///< Where those of the first layer start, or -1 if the sources are the slots' own charges.
   /// The window's point (x, y, z) is at x * planeStride + y * rowStride + z in local memory.
   int rowStride, planeStride, planes;
 };
@@ -25,6 +26,15 @@ DEVICE float3 meshForce(MeshShape mesh, Triangle toFraction, float charge, float
 }
 
 #if DEVICE_CODE
+
+/// A slot's position, with the strength of its source in w.
+DEVICE int4 sourceAt(const TransferTask* task, int layer, int slot, GLOBAL const int4* positions,
+                     GLOBAL const float* strengths) {
+  int4 source = positions[slot];
+  if (task->firstStrength >= 0)
+    source.w = floatBits(strengths[task->firstStrength + layer * task->forceLayout.stride + slot]);
+  return source;
+}
 
 STRUCT(Window) {
   int first[3];  ///< Its corner on the mesh.
@@ -100,7 +110,8 @@ enum { kAlongY = (ORDER + 4) / 4 * 4, kAlongZ = kAlongY + ORDER, kAtomLength = (
 /// First a thread for each atom finds the weights. Then a sub-group takes one atom at a time, with a lane for each
 /// (y, z), which the strides keep in different banks.
 GROUP_KERNEL(spreadCharges, const TransferTask task, GLOBAL const int4* RESTRICT origins,
-             GLOBAL const int4* RESTRICT positions, GLOBAL int* RESTRICT charges)
+             GLOBAL const int4* RESTRICT positions, GLOBAL const float* RESTRICT strengths,
+             GLOBAL int* RESTRICT charges)
 #if !DEVICE_CODE
     ;
 #else
@@ -110,8 +121,11 @@ GROUP_KERNEL(spreadCharges, const TransferTask task, GLOBAL const int4* RESTRICT
   LOCAL float* splines = (LOCAL float*)(localMemory + 2);
   LOCAL int* values = (LOCAL int*)(splines + kGroupSize * kAtomLength);
   const MeshShape mesh = task.mesh;
-  const int4 position = positions[group * kGroupSize + thread % kGroupSize], anchor = positions[group * kGroupSize];
-  if (origins[group].w == 0) return;
+  const int layer = group >= task.groupsPerLayer, owner = group - layer * task.groupsPerLayer;
+  const int4 position = sourceAt(&task, layer, owner * kGroupSize + thread % kGroupSize, positions, strengths);
+  const int4 anchor = positions[owner * kGroupSize];
+  if (origins[owner].w == 0) return;
+  charges += layer * mesh.x * mesh.y * mesh.z;
   const float charge = bitsFloat(position.w) * mesh.chargeUnits;
   if (thread < 6) extremes[thread] = -(1 << 20);
   NO_UNROLL for (int n = thread; 4 * n < task.planes * task.planeStride; n += GROUP_SIZE)((LOCAL int4*)values)[n] =
@@ -209,7 +223,8 @@ DEVICE float3 gradientAt(const TransferTask* task, const Window* window, const i
 /// All threads load the window, and the first 64 take an atom each.
 GROUP_KERNEL(gatherForces, const TransferTask task, GLOBAL const Cell* RESTRICT cell,
              GLOBAL const int4* RESTRICT origins, GLOBAL const int4* RESTRICT positions,
-             GLOBAL const float* RESTRICT potential, GLOBAL int* RESTRICT forces, GLOBAL int* RESTRICT status)
+             GLOBAL const float* RESTRICT strengths, GLOBAL const float* RESTRICT potential,
+             GLOBAL int* RESTRICT forces, GLOBAL int* RESTRICT status)
 #if !DEVICE_CODE
     ;
 #else
@@ -217,10 +232,12 @@ GROUP_KERNEL(gatherForces, const TransferTask task, GLOBAL const Cell* RESTRICT 
   BEGIN_GROUP;
   LOCAL int* extremes = (LOCAL int*)localMemory;
   LOCAL float* values = (LOCAL float*)(localMemory + 2);
-  const int slot = group * kGroupSize + thread % kGroupSize;
-  const int4 position = positions[slot], anchor = positions[group * kGroupSize];
+  const int layer = group >= task.groupsPerLayer, owner = group - layer * task.groupsPerLayer;
+  const int slot = owner * kGroupSize + thread % kGroupSize;
+  const int4 position = sourceAt(&task, layer, slot, positions, strengths), anchor = positions[owner * kGroupSize];
   const Triangle toFraction = cell->toFraction;
-  if (origins[group].w == 0) return;
+  if (origins[owner].w == 0) return;
+  potential += layer * task.mesh.x * task.mesh.y * task.mesh.z;
   const float charge = bitsFloat(position.w);
   if (thread < 6) extremes[thread] = -(1 << 20);
   groupBarrier();

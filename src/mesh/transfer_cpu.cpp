@@ -270,12 +270,12 @@ void gatherFromPlanes(int firstSlot, const TransferTask& task, const Cell* cell,
                       : mesh.order == 6 ? gatherGroup<6>
                                         : gatherGroup<kAnyOrder>;
   float3 gradients[kGroupSize];
-  gather(mesh, positions + firstSlot, potential, planes, gradients);
+  gather(mesh, positions, potential, planes, gradients);
 
   const Triangle toFraction = cell->toFraction;
   HWY_ALIGN float found[3][kGroupSize];
   for (int atom = 0; atom < kGroupSize; ++atom) {
-    const float3 force = meshForce(mesh, toFraction, bitsFloat(positions[firstSlot + atom].w), gradients[atom]);
+    const float3 force = meshForce(mesh, toFraction, bitsFloat(positions[atom].w), gradients[atom]);
     found[0][atom] = force.x;
     found[1][atom] = force.y;
     found[2][atom] = force.z;
@@ -309,15 +309,37 @@ namespace brisk::kernels {
 HWY_EXPORT(spreadOnPlanes);
 HWY_EXPORT(gatherFromPlanes);
 
-void spreadCharges(int group, const TransferTask task, const int4* origins, const int4* positions, int* charges) {
+namespace {
+
+/// Calls `use` with the positions of a group that has atoms, and the strengths of its sources in their w.
+template <class Use>
+void withSources(int group, const TransferTask& task, const int4* origins, const int4* positions,
+                 const float* strengths, Use use) {
   if (origins[group].w == 0) return;
-  HWY_DYNAMIC_DISPATCH(spreadOnPlanes)(task.mesh, positions + group * kGroupSize, charges);
+  const std::ptrdiff_t first = std::ptrdiff_t{group} * kGroupSize;
+  if (task.firstStrength < 0) return use(positions + first);
+  int4 sources[kGroupSize];
+  int any = 0;
+  for (int n = 0; n < kGroupSize; ++n) {
+    sources[n] = positions[first + n];
+    any |= sources[n].w = floatBits(strengths[task.firstStrength + first + n]);
+  }
+  if (any != 0) use(sources);
+}
+
+}  // namespace
+
+void spreadCharges(int group, const TransferTask task, const int4* origins, const int4* positions,
+                   const float* strengths, int* charges) {
+  withSources(group, task, origins, positions, strengths,
+              [&](const int4* sources) { HWY_DYNAMIC_DISPATCH(spreadOnPlanes)(task.mesh, sources, charges); });
 }
 
 void gatherForces(int group, const TransferTask task, const Cell* cell, const int4* origins, const int4* positions,
-                  const float* potential, int* forces, int* status) {
-  if (origins[group].w == 0) return;
-  HWY_DYNAMIC_DISPATCH(gatherFromPlanes)(group * kGroupSize, task, cell, positions, potential, forces, status);
+                  const float* strengths, const float* potential, int* forces, int* status) {
+  withSources(group, task, origins, positions, strengths, [&](const int4* sources) {
+    HWY_DYNAMIC_DISPATCH(gatherFromPlanes)(group * kGroupSize, task, cell, sources, potential, forces, status);
+  });
 }
 
 }  // namespace brisk::kernels

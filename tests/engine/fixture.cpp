@@ -98,7 +98,7 @@ reference::Result meshAlone(Device& device, const System& system, const MeshPlan
   MeshForces mesh(device, atoms, plan.grid, potentialOf(plan.split), system.state.box);
   for (const bool first : {true, false}) {
     device.order(Queue::kMesh, Queue::kMain);
-    mesh.enqueue(chargesOf(atoms, system), first, !first, timers);
+    mesh.enqueue(chargesOf(system), first, !first, timers);
     device.order(Queue::kMain, Queue::kMesh);
     atoms.saveForces();
     atoms.clearForces();
