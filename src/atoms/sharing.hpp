@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "atoms/slots.hpp"
 #include "ranks/ranks.hpp"
@@ -45,6 +46,9 @@ class Sharing {
   virtual void receivePositions(const Slots& slots) = 0;
   /// Moves the forces on the halo to the owners of its atoms.
   virtual void returnForces(const Slots& slots) = 0;
+
+  /// For the log, on the first rank. It needs a planned halo.
+  [[nodiscard]] virtual std::string describe(const Slots& slots) = 0;
 
   virtual void sum(Buffer<int>& values) = 0;
   virtual void sum(Buffer<kernels::int64>& values) = 0;

@@ -1,5 +1,7 @@
 #include "domain/domains.hpp"
 
+#include <fmt/core.h>
+
 #include "domain/halo.hpp"
 #include "domain/migration.hpp"
 #include "domain/selections.hpp"
@@ -35,6 +37,15 @@ class Domain final : public Sharing {
   void sendPositions(const Slots& slots) override { halo_.sendPositions(slots); }
   void receivePositions(const Slots& slots) override { halo_.receivePositions(slots); }
   void returnForces(const Slots& slots) override { halo_.returnForces(slots); }
+
+  [[nodiscard]] std::string describe(const Slots& slots) override {
+    std::array most{slots.ownCount, migration_.heldAtoms(), halo_.borrowedAtoms()};
+    ranks_.maximum(most);
+    return fmt::format(
+        "Domains: a rank owns up to {} atoms, holds {}, and borrows {} at each step; the most work is {:.1f}% above "
+        "the mean.",
+        most[0], most[1], most[2], 100 * (migration_.imbalance() - 1));
+  }
 
   void sum(Buffer<int>& values) override { courier_.sum(values); }
   void sum(Buffer<kernels::int64>& values) override { courier_.sum(values); }

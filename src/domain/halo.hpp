@@ -13,6 +13,7 @@ class Halo {
 
   /// `owners` is by atom.
   void plan(const Slots& slots, const Buffer<int>& owners);
+  [[nodiscard]] int borrowedAtoms() const { return borrowed_.count; }
   void sendPositions(const Slots& slots);
   void receivePositions(const Slots& slots);
   void returnForces(const Slots& slots);

@@ -1,5 +1,7 @@
 #include "domain/migration.hpp"
 
+#include <numeric>
+
 #include "domain/borders.hpp"
 #include "domain/bundles.hpp"
 
@@ -60,6 +62,9 @@ void Migration::placeBorders(const Slots& slots, double reach, const AtomState& 
   work = columnWork_.read(work.size());
   courier_.ranks().startSum(work)->wait();
   const std::vector<int> columnRanks = drawBorders(slots.grid, work, courier_.ranks().count());
+  std::vector<double> loads(courier_.ranks().count());
+  for (std::size_t column = 0; column < work.size(); ++column) loads[columnRanks[column]] += work[column];
+  imbalance_ = std::ranges::max(loads) * courier_.ranks().count() / std::reduce(loads.begin(), loads.end());
   const Holders holders(slots.grid, slots.cell.front(), columnRanks, reach);
   refill(device_, columnRanks_, columnRanks);
   refill(device_, holderStarts_, holders.starts);
@@ -86,6 +91,7 @@ void Migration::send(Slots& slots, const AtomState& own, const std::vector<kerne
   courier_.deliver(traffic, outgoing_.velocities, held.velocities);
   courier_.deliver(traffic, outgoing_.atoms, held.atoms);
   courier_.deliver(traffic, outgoingOwners_, heldOwners_);
+  heldAtoms_ = held.count;
   noteArrivals_(kMain, held.count, rank_, held.atoms, heldOwners_, slots.slotOf, slots.roles, ownerOf_);
 }
 

@@ -18,6 +18,9 @@ class Migration {
   void deal(Slots& slots, double reach, const AtomState& own, AtomState& held);
   void followSort(Slots& slots);
 
+  [[nodiscard]] int heldAtoms() const { return heldAtoms_; }
+  /// The most work that a rank has, over the mean.
+  [[nodiscard]] double imbalance() const { return imbalance_; }
   /// By atom, for those that this rank holds.
   [[nodiscard]] const Buffer<int>& owners() const { return ownerOf_; }
 
@@ -31,6 +34,8 @@ class Migration {
   Device& device_;
   Courier& courier_;
   int rank_;
+  int heldAtoms_ = 0;
+  double imbalance_ = 1;
   std::vector<bool> startsWith_;
   std::vector<kernels::Tie> newTies_;
   Buffer<kernels::Tie> ties_;

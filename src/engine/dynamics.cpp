@@ -154,8 +154,9 @@ void Dynamics::plan(double temperature) {
   device_.forgetReplays();
   atoms_.plan(state);
   forces_.plan(state, temperature);
-  if (!atoms_.leads()) return;
-  listener_.note(fmt::format("Plan at step {}, for {:.0f} K:\n{}", snapshot_.step, temperature, forces_.describe()));
+  const std::string text = forces_.describe();
+  if (atoms_.leads())
+    listener_.note(fmt::format("Plan at step {}, for {:.0f} K:\n{}", snapshot_.step, temperature, text));
 }
 
 std::int64_t Dynamics::reach(std::int64_t limit) const {

@@ -164,6 +164,7 @@ std::string ForceField::describe() const {
   std::string text = fmt::format("Pair lists: {}; {} tiles of up to {} atoms.", listPlan_.describe(),
                                  atoms_.mostGroups() * shape.tilesPerGroup, std::max(shape.stage, shape.innerStage));
   if (meshPlan_) text += fmt::format("\nPME: {}.", meshPlan_->describe());
+  if (Sharing* sharing = atoms_.sharing()) text += '\n' + sharing->describe(atoms_.slots());
   return text;
 }
 
