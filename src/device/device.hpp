@@ -137,6 +137,8 @@ class Device {
   /// Later work on `waiter` starts after the work now on `awaited`.
   virtual void order(Queue waiter, Queue awaited) = 0;
   [[nodiscard]] virtual std::unique_ptr<Event> mark(Queue queue) = 0;
+  /// Asks that queues overlap outside of replays too, and start their work at once. Some backends otherwise use one.
+  virtual void insistOnOverlap() {}
   /// Waits for all queues.
   virtual void finish() = 0;
 

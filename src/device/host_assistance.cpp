@@ -67,6 +67,7 @@ class AssistedDevice final : public Device {
     sizes_.erase(handle);
     device_->release(handle);
   }
+  std::shared_ptr<void> allocateOnHost(std::size_t bytes) override { return device_->allocateOnHost(bytes); }
   void write(void* handle, const void* from, std::size_t bytes) override { device_->write(handle, from, bytes); }
   void read(void* handle, void* to, std::size_t bytes) override { device_->read(handle, to, bytes); }
 
@@ -84,6 +85,7 @@ class AssistedDevice final : public Device {
 
   void order(Queue waiter, Queue awaited) override { device_->order(waiter, awaited); }
   std::unique_ptr<Event> mark(Queue queue) override { return device_->mark(queue); }
+  void insistOnOverlap() override { device_->insistOnOverlap(); }
   void finish() override { device_->finish(); }
 
  private:

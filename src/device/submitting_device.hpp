@@ -30,8 +30,13 @@ class SubmittingDevice : public Device {
     Line& line = lineOf(queue);
     line.end = enqueue(line.handle, line.awaited);
     line.awaited.clear();
+    if (eager_) driver_.flush(line.handle);
   }
 
+  void insistOnOverlap() override {
+    finish();
+    overlap_ = eager_ = true;
+  }
   void order(Queue waiter, Queue awaited) override {
     Line& later = lineOf(waiter);
     Line& earlier = lineOf(awaited);
@@ -68,6 +73,7 @@ class SubmittingDevice : public Device {
     trial_.run(key, enqueue, [this](bool overlap) {
       finish();
       overlap_ = overlap;
+      eager_ = false;
     });
   }
   void forgetReplays() override { trial_ = {}; }
@@ -103,7 +109,7 @@ class SubmittingDevice : public Device {
   }
 
   Driver driver_;
-  bool overlap_ = false;
+  bool overlap_ = false, eager_ = false;
   bool profiling_ = false;
   std::vector<Line> lines_;
   OverlapTrial trial_;

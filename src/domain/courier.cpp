@@ -1,10 +1,12 @@
 #include "domain/courier.hpp"
 
+#include "ranks/shares.hpp"
+
 namespace brisk {
 
-Parts::Parts(std::vector<int> partCounts, int ownRank) : counts(std::move(partCounts)), starts(counts.size()) {
+Parts::Parts(std::vector<int> partCounts, int lastRank) : counts(std::move(partCounts)), starts(counts.size()) {
   for (std::size_t n = 1; n <= counts.size(); ++n) {
-    const std::size_t rank = (ownRank + n) % counts.size();
+    const std::size_t rank = (lastRank + n) % counts.size();
     starts[rank] = std::exchange(total, total + counts[rank]);
   }
 }
@@ -19,18 +21,22 @@ Traffic Courier::announce(std::vector<int> counts) {
 void Courier::startWords(const Traffic& traffic, View<int> from, View<int> to, std::size_t recordWords) {
   using enum DeviceInfo::Handles;
   const int own = ranks_.rank();
-  const std::size_t recordBytes = recordWords * sizeof(int), sentBytes = traffic.out.starts[own] * recordBytes;
+  const std::size_t recordBytes = recordWords * sizeof(int);
   const DeviceInfo::Handles handles = device_.info().handles;
   const bool direct = handles == kHostPointers || (handles == kCudaPointers && ranks_.takesCudaMemory());
-  destination_ = to;
-  stagedBytes_ = direct ? 0 : traffic.in.starts[own] * recordBytes;
-  void* const source = direct ? from.handle : outgoing_.reserve(device_, sentBytes);
-  void* const target = direct ? to.handle : incoming_.reserve(device_, stagedBytes_);
-  if (direct) {
-    static_cast<void>(cursors_.front());  // MPI knows no queues, and this waits for the main one.
-  } else if (sentBytes > 0) {
-    device_.read(from.handle, source, sentBytes);
-  }
+  // Transfers cover the start of a buffer, which is why this rank's own part is best placed last.
+  const auto stagedBytes = [&](const Parts& parts) {
+    int end = 0;
+    for (int peer = 0; peer < ranks_.count() && !direct; ++peer) {
+      if (peer != own) end = std::max(end, parts.starts[peer] + parts.counts[peer]);
+    }
+    return end * recordBytes;
+  };
+  const std::size_t bytesOut = stagedBytes(traffic.out), bytesIn = stagedBytes(traffic.in);
+  void* const source = direct ? from.handle : outgoing_.reserve(device_, bytesOut);
+  void* const target = direct ? to.handle : incoming_.reserve(device_, bytesIn);
+  if (direct) static_cast<void>(cursors_.front());  // MPI knows no queues, and this waits for the main one.
+  if (bytesOut > 0) device_.read(from.handle, source, bytesOut);
   const auto messagesFor = [&](const Parts& parts, void* records) {
     std::vector<Ranks::Message> messages;
     for (int peer = 0; peer < ranks_.count(); ++peer) {
@@ -41,14 +47,35 @@ void Courier::startWords(const Traffic& traffic, View<int> from, View<int> to, s
     return messages;
   };
   transfer_ = ranks_.start(messagesFor(traffic.out, source), messagesFor(traffic.in, target), 0);
+  // Within a node the cores themselves copy, once both sides are in MPI. Work in between would only make them wait.
+  if (handles == kHostPointers && ranks_.countOnNode() >= ranks_.count()) transfer_->wait();
+
   const auto words = static_cast<kernels::int64>(recordWords);
-  copyWords_(Queue::kMain, static_cast<int>(traffic.out.counts[own] * words), traffic.out.starts[own] * words,
-             traffic.in.starts[own] * words, from, to);
+  const auto kept = static_cast<int>(traffic.out.counts[own] * words);
+  const kernels::int64 keptFrom = traffic.out.starts[own] * words, keptTo = traffic.in.starts[own] * words;
+  complete_ = [=, this] {
+    if (bytesIn > 0) device_.write(to.handle, target, bytesIn);
+    copyWords_(Queue::kMain, kept, keptFrom, keptTo, from, to);
+  };
 }
 
 void Courier::finish() {
   std::exchange(transfer_, nullptr)->wait();
-  if (stagedBytes_ > 0) device_.write(destination_.handle, incoming_.reserve(device_, stagedBytes_), stagedBytes_);
+  complete_();
+}
+
+// MPI's own sums go through the host. So each rank adds up one slice on its device, and sends that to all.
+void Courier::sum(Buffer<int>& values) {
+  const int count = ranks_.count();
+  std::vector<int> lengths(count);
+  for (int rank = 0; rank < count; ++rank) lengths[rank] = shareOf(static_cast<int>(values.size()), count, rank);
+  const int length = lengths[ranks_.rank()];
+  Traffic traffic{{lengths, count - 1}, {std::vector(count, length), ranks_.rank()}};
+  slices_.reserve(device_, traffic.in.total);
+  deliver(traffic, values, slices_);
+  addSlices_(Queue::kMain, length, length, count, slices_);
+  std::ranges::fill(traffic.in.starts, 0);
+  deliver(traffic.reversed(), slices_, values);
 }
 
 }  // namespace brisk

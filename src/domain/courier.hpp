@@ -4,15 +4,16 @@
 
 #include "atoms/collect.kernel.h"
 #include "device/kernel.hpp"
+#include "domain/courier.kernel.h"
 #include "ranks/ranks.hpp"
 
 namespace brisk {
 
-/// How an array of records is cut into one part for each rank. This rank's own part comes last, and stays on its
-/// device.
+/// Where an array of records has its part for each rank.
 struct Parts {
   Parts() = default;
-  Parts(std::vector<int> counts, int ownRank);
+  /// Lays them back to back, and ends with that of `lastRank`.
+  Parts(std::vector<int> counts, int lastRank);
 
   std::vector<int> counts, starts;
   int total = 0;
@@ -59,18 +60,7 @@ class Courier {
   }
 
   /// Over all ranks, in place.
-  template <class Integer>
-  void sum(Buffer<Integer>& values) {
-    const std::size_t bytes = values.size() * sizeof(Integer);
-    const std::span staged(static_cast<Integer*>(outgoing_.reserve(device_, bytes)), values.size());
-    device_.read(values.handle(), staged.data(), bytes);
-    if constexpr (sizeof(Integer) == sizeof(int)) {
-      ranks_.startSum(staged)->wait();
-    } else {
-      ranks_.sum(staged);
-    }
-    values.write(staged);
-  }
+  void sum(Buffer<int>& values);
 
  private:
   class Staging {
@@ -92,10 +82,11 @@ class Courier {
   Ranks& ranks_;
   Buffer<int> cursors_;
   Staging outgoing_, incoming_;
-  View<int> destination_;
-  std::size_t stagedBytes_ = 0;  // That `finish` has to write there.
+  Buffer<int> slices_;
+  std::function<void()> complete_;  // What is left to do when the transfer has ended.
   std::unique_ptr<Ranks::Transfer> transfer_;
   BRISK_KERNEL("atoms/collect.kernel.h", copyWords);
+  BRISK_KERNEL("domain/courier.kernel.h", addSlices);
 };
 
 }  // namespace brisk

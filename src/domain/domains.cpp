@@ -16,7 +16,9 @@ class Domain final : public Sharing {
         courier_(device, ranks),
         migration_(device, courier_, system),
         halo_(device, courier_),
-        selections_(device) {}
+        selections_(device) {
+    device.insistOnOverlap();
+  }
 
   [[nodiscard]] Ranks& ranks() const override { return ranks_; }
   [[nodiscard]] bool startsWith(int atom) const override { return migration_.startsWith(atom); }
@@ -48,7 +50,11 @@ class Domain final : public Sharing {
   }
 
   void sum(Buffer<int>& values) override { courier_.sum(values); }
-  void sum(Buffer<kernels::int64>& values) override { courier_.sum(values); }
+  void sum(Buffer<kernels::int64>& values) override {
+    std::vector<kernels::int64> few = values.read();
+    ranks_.sum(few);
+    values.write(few);
+  }
 
  private:
   Ranks& ranks_;

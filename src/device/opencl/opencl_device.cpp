@@ -109,6 +109,15 @@ class OpenClDevice final : public Queues {
     clReleaseMemObject(static_cast<cl_mem>(handle));
     ++releases_;
   }
+  // OpenCL has no call for pinned memory. Drivers pin a mapped buffer of this kind.
+  std::shared_ptr<void> allocateOnHost(std::size_t bytes) override {
+    const std::shared_ptr<std::remove_pointer_t<cl_mem>> memory(
+        make("an allocation", clCreateBuffer, context(), CL_MEM_ALLOC_HOST_PTR, bytes, nullptr), clReleaseMemObject);
+    return {
+        make("an allocation", clEnqueueMapBuffer, main(), memory.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes,
+             0, nullptr, nullptr),
+        [this, memory](void* mapped) { clEnqueueUnmapMemObject(main(), memory.get(), mapped, 0, nullptr, nullptr); }};
+  }
   void write(void* handle, const void* from, std::size_t bytes) override {
     check(clEnqueueWriteBuffer(main(), static_cast<cl_mem>(handle), CL_TRUE, 0, bytes, from, 0, nullptr, nullptr),
           "an upload");

@@ -72,6 +72,11 @@ class SyclDevice final : public Queues {
     drain();  // SYCL frees only memory that no work uses.
     sycl::free(handle, driver().context);
   }
+  std::shared_ptr<void> allocateOnHost(std::size_t bytes) override {
+    void* memory = sycl::malloc_host(bytes, driver().context);
+    if (memory == nullptr) throw std::bad_alloc();
+    return {memory, [this](void* pinned) { release(pinned); }};
+  }
   void write(void* handle, const void* from, std::size_t bytes) override { copy(handle, from, bytes); }
   void read(void* handle, void* to, std::size_t bytes) override { copy(to, handle, bytes); }
 
