@@ -19,6 +19,11 @@ namespace {
 
 class Domains : public BackendTest {
  protected:
+  // PoCL 3.1 aborts if threads run one kernel at once on a small and a large grid.
+  void SetUp() override {
+    if (compilesSlowly()) GTEST_SKIP() << ".ci/check-ranks runs this backend on processes.";
+  }
+
   /// Kept from test to test, like the first, so that each rank loads a kernel once.
   [[nodiscard]] static Device& deviceOfRank(int rank) {
     static auto& devices = *new std::map<std::pair<std::string, int>, std::unique_ptr<Device>>;
@@ -44,7 +49,6 @@ class Domains : public BackendTest {
     for (const int count : counts) {
       SCOPED_TRACE(count);
       expectSameTrajectory(runOn(count, system, control), alone);
-      if (compilesSlowly()) return;
     }
   }
 };
@@ -67,17 +71,15 @@ System wideSystem(int steps, bool triclinic = true) {
 
 TEST_P(Domains, CoupledRunHasTheBitsOfOneRank) {
   for (const bool triclinic : {true, false}) {
-    System system = wideSystem(compilesSlowly() ? 12 : 60, triclinic);
+    System system = wideSystem(60, triclinic);
     addBarostat(system, 1, 4e-5, 5, 10);
     system.parameters.motionRemoval = {MotionRemovalMode::kLinear, 10};
     expectSameBits(system, triclinic ? std::initializer_list{3, 8} : std::initializer_list{2, 4},
                    {.tuneMesh = !triclinic});
-    if (compilesSlowly()) return;
   }
 }
 
 TEST_P(Domains, TermsMayJoinAtomsOfFarDomains) {
-  if (compilesSlowly()) GTEST_SKIP();
   System system = wideSystem(30);
   RunParameters& parameters = system.parameters;
   Topology& topology = system.topology;
@@ -104,7 +106,6 @@ TEST_P(Domains, TermsMayJoinAtomsOfFarDomains) {
 }
 
 TEST_P(Domains, NetworksAndSitesStayWhole) {
-  if (compilesSlowly()) GTEST_SKIP();
   System system = wideSystem(30);
   MoleculeType& chain = system.topology.moleculeTypes[0];
   const InteractionList bonds = std::exchange(chain.interactions[Term::kBond], {});
@@ -127,7 +128,6 @@ TEST_P(Domains, NetworksAndSitesStayWhole) {
 }
 
 TEST_P(Domains, FreeEnergyHasTheBitsOfOneRank) {
-  if (compilesSlowly()) GTEST_SKIP();
   System system = wideSystem(30);
   FreeEnergy& settings = system.parameters.freeEnergy;
   settings.enabled = true;
@@ -142,7 +142,6 @@ TEST_P(Domains, FreeEnergyHasTheBitsOfOneRank) {
 }
 
 TEST_P(Domains, ClashOnOneRankWidensTheSumsOfAll) {
-  if (compilesSlowly()) GTEST_SKIP();
   System system = wideSystem(1);
   removeTerms(system, [](Term term) { return term == Term::kConstraint || term == Term::kSettle; });
   std::vector<AtomVector>& positions = system.state.positions;
@@ -163,7 +162,6 @@ TEST_P(Domains, ClashOnOneRankWidensTheSumsOfAll) {
 }
 
 TEST_P(Domains, RunStateContinuesExactlyOnOtherRankCounts) {
-  if (compilesSlowly()) GTEST_SKIP();
   const System system = wideSystem(40);
   const auto ignore = [](const auto&) {};
   const DynamicsListener deaf{ignore, ignore, ignore};
