@@ -1,6 +1,5 @@
 // Runs over the ranks of a real launcher, for .ci/check-ranks.
 
-#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <set>
@@ -79,9 +78,12 @@ TEST_P(Launched, TiledInputsHaveTheBitsOfOneRank) {
     System system = tiled(readTpr(input));
     if (system.parameters.minimises()) continue;
     system.parameters.stepCount = system.parameters.output.forces = 20;
-    const Trajectory alone = job.rank() == 0 ? run(system) : Trajectory();
+    system.parameters.pulling.positionInterval = system.parameters.pulling.forceInterval = 0;
+    SCOPED_TRACE(input.filename());
+    Trajectory alone;
+    job.together([&](Ranks& all) { alone = all.rank() == 0 ? run(system) : Trajectory(); });
     for (const int wanted : {2, 3, 4, 8}) {
-      SCOPED_TRACE(fmt::format("{} on {} ranks", input.string(), wanted));
+      SCOPED_TRACE(wanted);
       const int count = domainsFor(system, wanted);
       EXPECT_TRUE(count == wanted || system.parameters.periodicMolecules);
       job.together([&](Ranks& all) {
