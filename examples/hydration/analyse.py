@@ -11,12 +11,12 @@ from alchemlyb.preprocessing import decorrelate_dhdl, decorrelate_u_nk
 from loguru import logger
 
 TEMPERATURE = 298.15
-LEFT_OUT = 10  # ps
+LEFT_OUT = 20  # ps
 
 if len(sys.argv) != 2:
     sys.exit(__doc__)
 logger.disable("alchemlyb")
-windows = sorted(Path(sys.argv[1]).glob("window*.xvg"))
+windows = sorted(Path(sys.argv[1]).glob("window*/md.xvg"))
 methods = ((MBAR(), extract_u_nk, decorrelate_u_nk), (TI(), extract_dHdl, decorrelate_dhdl))
 for estimator, extract, decorrelate in methods:
     estimator.fit(concat([decorrelate(extract(window, T=TEMPERATURE), lower=LEFT_OUT) for window in windows]))
