@@ -32,7 +32,7 @@ struct Crew::Order {
 namespace {
 
 using OrderKind = Crew::Order::Kind;
-constexpr int kOrderTag = 0, kAnswerTag = 1;
+constexpr int kOrderTag = 0, kStopTag = 1;
 
 /// Only rank 0 needs to see the files, so it sends their bytes.
 struct Briefing {
@@ -76,20 +76,15 @@ class Follower {
       } catch (const BlowUp&) {  // NOLINT(bugprone-empty-catch): rank 0 has its account, and will abandon the group
       }
     }
-    answer(false);
+    stop_.close();
   }
 
  private:
-  void answer(bool wantsStop) {
-    if (std::exchange(answered_, true)) return;
-    ranks_.start(std::array{Ranks::Message{0, &wantsStop, sizeof wantsStop}}, {}, kAnswerTag)->wait();
-  }
-
   Crew::Order awaitOrder() {
     Crew::Order order;
     const auto arrival = ranks_.start({}, std::array{Ranks::Message{0, &order, sizeof order}}, kOrderTag);
     while (true) {
-      if (wantsStop_ && wantsStop_()) answer(true);
+      if (wantsStop_ && wantsStop_()) stop_.make();
       if (dynamics_) arrival->wait();
       if (arrival->isComplete()) return order;
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
@@ -150,7 +145,7 @@ class Follower {
   Ranks& ranks_;
   DeviceRequest hardware_;
   const std::function<bool()>& wantsStop_;
-  bool answered_ = false;
+  SharedWish stop_{ranks_, 1, kStopTag};
   std::unique_ptr<Ranks> computing_;
   System system_;
   std::optional<Schedule> schedule_;
@@ -161,11 +156,7 @@ class Follower {
 
 }  // namespace
 
-Crew::Crew(Ranks& ranks) : ranks_(ranks), answers_(ranks.count() - 1) {
-  for (int peer = 1; Answer & answer : answers_) {
-    answer.arrival = ranks.start({}, std::array{Ranks::Message{peer++, &answer.wantsStop, sizeof(bool)}}, kAnswerTag);
-  }
-}
+Crew::Crew(Ranks& ranks) : ranks_(ranks), stop_(ranks, 1, kStopTag) {}
 
 std::string Crew::enlist(const System& system, const Sources& sources, const DeviceInfo& device) {
   const int all = ranks_.count();
@@ -187,10 +178,6 @@ std::string Crew::enlist(const System& system, const Sources& sources, const Dev
   }
   if (count == all) return fmt::format("The run computes on {} ranks.", all);
   return fmt::format("The run computes on {} of the {} ranks: the system cannot be split further.", count, all);
-}
-
-bool Crew::wantsStop() {
-  return std::ranges::any_of(answers_, [](Answer& answer) { return answer.arrival->isComplete() && answer.wantsStop; });
 }
 
 void Crew::start(Device& device, System& system, const Schedule& schedule, DynamicsOptions options,
@@ -236,7 +223,7 @@ void Crew::stopAt(std::int64_t step) { give({OrderKind::kStopAt, step}); }
 
 void Crew::dismiss() {
   give({OrderKind::kDismiss}, ranks_.count());
-  for (const Answer& answer : answers_) answer.arrival->wait();
+  stop_.close();
 }
 
 void Crew::give(Order order, int ranks) {

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "engine/dynamics.hpp"
+#include "ranks/shared_wish.hpp"
 
 namespace brisk {
 
@@ -24,7 +25,7 @@ class Crew {
   /// A line for each rank that computes, if they are several.
   [[nodiscard]] const std::string& roster() const { return roster_; }
   /// Whether one of the others has been asked to stop.
-  [[nodiscard]] bool wantsStop();
+  [[nodiscard]] bool wantsStop() { return stop_.isHeard(); }
 
   /// As `startDynamics`.
   void start(Device& device, System& system, const Schedule& schedule, DynamicsOptions options,
@@ -46,17 +47,11 @@ class Crew {
   void dismiss();
 
  private:
-  /// Each of the others answers once: when it is asked to stop, or else when it is dismissed.
-  struct Answer {
-    bool wantsStop = false;
-    std::unique_ptr<Ranks::Transfer> arrival;
-  };
-
   void give(Order order, int ranks);
   void give(const Order& order);
 
   Ranks& ranks_;
-  std::vector<Answer> answers_;
+  SharedWish stop_;
   std::unique_ptr<Ranks> computing_;
   std::string roster_;
   std::unique_ptr<Dynamics> dynamics_;

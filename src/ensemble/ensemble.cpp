@@ -85,6 +85,7 @@ class EnsembleRun {
     }
     if (failure_) throw Error("{}", *failure_);
     std::array end{static_cast<int>(std::ranges::max_element(seats_, {}, &Seat::end)->end)};
+    meeting_.close();
     leaders_.awaitAllIdly();
     leaders_.maximum(end);
     const auto latest = static_cast<RunEnd>(end[0]);
@@ -108,7 +109,7 @@ class EnsembleRun {
     RunObserver own{[&](const std::string& text) { tell(fmt::format("{}: {}", name, text)); },
                     {},
                     [&] {
-                      if (meeting_.isAbandoned()) return true;
+                      if (meeting_.wantsStop()) return true;
                       const std::scoped_lock lock(mutex_);
                       return observer_.wantsStop && observer_.wantsStop();
                     }};
@@ -117,6 +118,7 @@ class EnsembleRun {
     try {
       const std::unique_ptr<Ranks> alone = oneRank();
       seat.end = runBeside(*seat.member, crew_.count() > 1 ? crew_ : *alone, seat.hardware, seat.files, options_, own);
+      if (seat.end == RunEnd::kStopped) meeting_.askToStop();
     } catch (const std::exception& error) {
       fail(fmt::format("In {}: {}", name, error.what()));
     }

@@ -7,7 +7,7 @@
 
 #include "model/error.hpp"
 #include "ranks/packing.hpp"
-#include "ranks/ranks.hpp"
+#include "ranks/shared_wish.hpp"
 
 namespace brisk {
 
@@ -33,14 +33,12 @@ class Meeting {
       const auto all = std::static_pointer_cast<std::vector<Value>>(round_);
       all->at(member) = std::move(value);
       if (++arrived_ == local_) {
-        try {
+        unlessAbandoned([&] {
           trade(*all, needs);
           arrived_ = 0;
           round_.reset();
-        } catch (const Abandoned&) {
-          abandoned_ = true;
-        }
-        changed_.notify_all();
+          changed_.notify_all();
+        });
       }
       changed_.wait(lock, [&] { return round_ != all || abandoned_; });
       if (round_ != all) return all;
@@ -57,16 +55,33 @@ class Meeting {
     return isFirst;
   }
 
-  [[nodiscard]] bool isAbandoned() {
+  /// Tells the other ranks that a member here was asked to stop.
+  void askToStop() {
     const std::scoped_lock lock(mutex_);
-    if (!abandoned_ && ranks_.isAbandoned()) {
-      abandoned_ = true;
-      changed_.notify_all();
-    }
-    return abandoned_;
+    unlessAbandoned([&] { stop_.make(); });
   }
+  /// Whether another rank has done so, or the meeting is abandoned.
+  [[nodiscard]] bool wantsStop() {
+    const std::scoped_lock lock(mutex_);
+    bool isWished = false;
+    unlessAbandoned([&] { isWished = stop_.isHeard(); });
+    return isWished || abandoned_;
+  }
+  /// Once this rank's members have ended well. It waits idly for all ranks to get there, or to ask for a stop.
+  void close() { stop_.close(); }
 
  private:
+  template <class Call>
+  void unlessAbandoned(const Call& call) {
+    try {
+      abandoned_ = abandoned_ || ranks_.isAbandoned();
+      if (!abandoned_) call();
+    } catch (const Abandoned&) {
+      abandoned_ = true;
+    }
+    if (abandoned_) changed_.notify_all();
+  }
+
   template <class Value>
   void trade(std::vector<Value>& values, const Need& needs) {
     const auto forEachSent = [&](int from, int to, const auto& visit) {
@@ -88,6 +103,7 @@ class Meeting {
   }
 
   Ranks& ranks_;
+  SharedWish stop_{ranks_, ranks_.count(), 0};
   std::vector<int> homes_;
   std::ptrdiff_t local_, arrived_ = 0;
   bool abandoned_ = false;

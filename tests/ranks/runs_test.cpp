@@ -189,6 +189,14 @@ TEST_F(Runs, StopAllReplicasAtOneStep) {
   EXPECT_EQ(checkpointStep("c"), checkpointStep("a"));
 }
 
+TEST_F(Runs, StopAllFoldersWhenOneRankIsAskedTo) {
+  options_.steps = -1;
+  wantsStop_ = [] { return true; };
+  EXPECT_EQ(runAll(2, "abc"), "stopped");
+  EXPECT_EQ(runAll(4, "xy"), "stopped");
+  for (const char* folder : {"a", "b", "c", "x", "y"}) EXPECT_GT(checkpointStep(folder), 0);
+}
+
 TEST_F(Runs, EndAllFoldersWhenOneFails) {
   options_.steps = -1;
   fs::create_directory(work_ / "b/md.edr");
