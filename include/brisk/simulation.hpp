@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -14,6 +15,9 @@ namespace brisk {
 [[nodiscard]] const char* version();
 /// The same after the version of GROMACS whose files Brisk writes, for programs that look for that.
 [[nodiscard]] std::string gromacsVersion();
+
+/// What to tell the user of any exception, std::bad_alloc included.
+[[nodiscard]] const char* explain(const std::exception& error);
 
 struct RunFiles {
   std::filesystem::path input;  ///< A .tpr file.

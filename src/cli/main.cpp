@@ -11,12 +11,11 @@
 #include <thread>
 
 #include "brisk/ensemble.hpp"
+#include "brisk/job.hpp"
 #include "cli/devices.hpp"
 #include "cli/hand_over.hpp"
 #include "cli/options.hpp"
 #include "cli/progress_line.hpp"
-#include "model/error.hpp"
-#include "ranks/launch.hpp"
 
 namespace brisk {
 namespace {
@@ -77,21 +76,19 @@ bool printsFailure = true;
 
 /// Ranks that cannot join know nothing of each other. So all but the first wait for the launcher to end them, which it
 /// does when that one has failed, and else speak for themselves.
-Ranks& joinRanks() try {
-  Ranks& ranks = launchedRanks();
-  printsFailure = ranks.rank() == 0;
-  if (ranks.rank() > 0) dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);  // For -h and -version.
-  return ranks;
-} catch (const Error&) {
-  if (launchedPlace().rank > 0) std::this_thread::sleep_for(std::chrono::seconds(10));
+void joinRanks() try {
+  printsFailure = joinJob().rank == 0;
+  if (!printsFailure) dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);  // For -h and -version.
+} catch (const std::runtime_error&) {
+  if (placeInJob().rank > 0) std::this_thread::sleep_for(std::chrono::seconds(10));
   throw;
 }
 
 int mdrun(const Words& words, const Words& commandLine) {
-  Ranks& ranks = joinRanks();
+  joinRanks();
   handleSignals();
   std::optional<Request> request;
-  ranks.together([&](Ranks&) { request = parseMdrun(words); });
+  onWholeJob([&] { request = parseMdrun(words); });
   if (!request) return 0;
   if (request->wantsVersion) return printVersion();
   applyToProcess(*request);
@@ -153,6 +150,6 @@ int dispatch(int count, char** arguments) {
 }  // namespace brisk
 
 int main(int argc, char** argv) try { return brisk::dispatch(argc, argv); } catch (const std::exception& error) {
-  if (brisk::printsFailure) std::fprintf(stderr, "\nFatal error:\n%s\n", brisk::messageFor(error));
+  if (brisk::printsFailure) std::fprintf(stderr, "\nFatal error:\n%s\n", brisk::explain(error));
   return 1;
 }

@@ -7,8 +7,7 @@
 #include <numeric>
 #include <set>
 
-#include "ranks/launch.hpp"
-#include "ranks/shares.hpp"
+#include "brisk/job.hpp"
 
 namespace brisk {
 namespace {
@@ -140,7 +139,8 @@ class Parser {
       for (CLI::Option* option : app_.get_options()) {
         if (option->get_description().empty()) option->group("");
       }
-      fmt::print("{}", CLI::detail::find_and_replace(withOneDash(app_.help()), "{false}", ""));
+      app_.formatter(std::make_shared<HelpFormatter>());
+      fmt::print("{}", app_.help());
       return false;
     } catch (const CLI::ParseError& error) {
       refuse(withOneDash(error.what()));
@@ -149,6 +149,12 @@ class Parser {
   }
 
  private:
+  class HelpFormatter final : public CLI::Formatter {
+    std::string make_option_name(const CLI::Option* option, bool positional) const override {
+      return CLI::detail::find_and_replace(withOneDash(Formatter::make_option_name(option, positional)), "{false}", "");
+    }
+  };
+
   static std::string withOneDash(const std::string& text) { return CLI::detail::find_and_replace(text, "--", "-"); }
 
   [[nodiscard]] CommandHelp describe() const {
@@ -211,11 +217,11 @@ class HardwareOptions {
   void apply() const {
     RunOptions& options = request_.options;
     // GROMACS has at least one rank for each simulation, and takes -ntmpi only without a launcher.
-    const auto [rank, count] = options.overRanks ? launchedPlace() : Ranks::Place{};
+    const JobPlace place = options.overRanks ? placeInJob() : JobPlace{};
     const int simulations = request_.ensemble ? static_cast<int>(request_.ensemble->folders.size()) : 0;
-    const int shares = std::max({count == 1 ? ranks_ : 0, shareOf(simulations, count, rank), 1});
+    const int shares = std::max({place.count == 1 ? ranks_ : 0, place.shareOf(simulations), 1});
     options.threads =
-        allThreads_ > 0 ? std::max(1, shareOf(allThreads_, count, rank)) : std::min(options.threads * shares, 4096);
+        allThreads_ > 0 ? std::max(1, place.shareOf(allThreads_)) : std::min(options.threads * shares, 4096);
     options.processor = processor_ == "cpu" ? Processor::kCpu : processor_ == "gpu" ? Processor::kGpu : Processor::kAny;
     // A list is either digits, or numbers between commas.
     const std::string& list = gpus_.empty() ? tasks_ : gpus_;
@@ -385,7 +391,7 @@ std::optional<Request> parseMdrun(const Words& words, CommandHelp* help) {
 std::optional<Request> parseCheck(const Words& words, CommandHelp* help) {
   Parser parser("check", "Says whether a .tpr file runs, on what, and in how much memory.");
   Request request;
-  parser.app().add_option("input", request.files.input, "Run input")->required();
+  parser.app().add_option("file.tpr", request.files.input, "Run input")->required();
   const HardwareOptions hardware(parser, request);
   if (!parser.parse(words, help)) return std::nullopt;
   hardware.apply();

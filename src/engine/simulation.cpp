@@ -302,6 +302,7 @@ class Run {
 }  // namespace
 
 const char* version() { return BRISK_VERSION; }
+const char* explain(const std::exception& error) { return messageFor(error); }
 std::string gromacsVersion() { return versionForGromacs(version()); }
 
 RunEnd runBeside(Companions& companions, Ranks& ranks, const DeviceRequest& hardware, const RunFiles& files,
