@@ -27,12 +27,13 @@ DEVICE float3 meshForce(MeshShape mesh, Triangle toFraction, float charge, float
 
 #if DEVICE_CODE
 
-/// A slot's position, with the strength of its source in w.
-DEVICE int4 sourceAt(const TransferTask* task, int layer, int slot, GLOBAL const int4* positions,
-                     GLOBAL const float* strengths) {
+/// A slot's position, with the strength of its source in w. Other ranks' groups have none; no load waits to learn that.
+DEVICE int4 sourceAt(const TransferTask* task, int layer, int slot, GLOBAL const int4* origins,
+                     GLOBAL const int4* positions, GLOBAL const float* strengths) {
   int4 source = positions[slot];
   if (task->firstStrength >= 0)
     source.w = floatBits(strengths[task->firstStrength + layer * task->forceLayout.stride + slot]);
+  source.w = origins[slot / kGroupSize].w != 0 ? source.w : 0;
   return source;
 }
 
@@ -122,9 +123,8 @@ GROUP_KERNEL(spreadCharges, const TransferTask task, GLOBAL const int4* RESTRICT
   LOCAL int* values = (LOCAL int*)(splines + kGroupSize * kAtomLength);
   const MeshShape mesh = task.mesh;
   const int layer = group >= task.groupsPerLayer, owner = group - layer * task.groupsPerLayer;
-  const int4 position = sourceAt(&task, layer, owner * kGroupSize + thread % kGroupSize, positions, strengths);
+  const int4 position = sourceAt(&task, layer, owner * kGroupSize + thread % kGroupSize, origins, positions, strengths);
   const int4 anchor = positions[owner * kGroupSize];
-  if (origins[owner].w == 0) return;
   charges += layer * mesh.x * mesh.y * mesh.z;
   const float charge = bitsFloat(position.w) * mesh.chargeUnits;
   if (thread < 6) extremes[thread] = -(1 << 20);
@@ -143,6 +143,7 @@ GROUP_KERNEL(spreadCharges, const TransferTask task, GLOBAL const int4* RESTRICT
   }
   groupBarrier();
   const Window window = windowOf(&task, anchor, extremes);
+  if (window.size[0] == 0) return;
   if (thread < kGroupSize) {
     UNROLL for (int axis = 0; axis < 3; ++axis) point[axis] = charge != 0 ? point[axis] - window.offset[axis] : 0;
     weights[ORDER] = bitsFloat(point[0] * task.planeStride + point[1] * task.rowStride + point[2]);
@@ -157,7 +158,7 @@ GROUP_KERNEL(spreadCharges, const TransferTask task, GLOBAL const int4* RESTRICT
     }
   }
   groupBarrier();
-  const int atoms = window.fits && window.size[0] > 0 ? kGroupSize : 0;
+  const int atoms = window.fits ? kGroupSize : 0;
   for (int n = thread % kLanes; n < ORDER * ORDER; n += kLanes) {
     LOCAL int* line = values + n / ORDER * task.rowStride + n % ORDER;
     UNROLL_BY_4 for (int atom = thread / kLanes; atom < atoms; atom += GROUP_SIZE / kLanes) {
@@ -234,9 +235,9 @@ GROUP_KERNEL(gatherForces, const TransferTask task, GLOBAL const Cell* RESTRICT 
   LOCAL float* values = (LOCAL float*)(localMemory + 2);
   const int layer = group >= task.groupsPerLayer, owner = group - layer * task.groupsPerLayer;
   const int slot = owner * kGroupSize + thread % kGroupSize;
-  const int4 position = sourceAt(&task, layer, slot, positions, strengths), anchor = positions[owner * kGroupSize];
+  const int4 position = sourceAt(&task, layer, slot, origins, positions, strengths),
+             anchor = positions[owner * kGroupSize];
   const Triangle toFraction = cell->toFraction;
-  if (origins[owner].w == 0) return;
   potential += layer * task.mesh.x * task.mesh.y * task.mesh.z;
   const float charge = bitsFloat(position.w);
   if (thread < 6) extremes[thread] = -(1 << 20);

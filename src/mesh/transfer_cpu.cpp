@@ -1,6 +1,7 @@
 // The host forms of mesh/transfer.kernel.h, for one group of slots at a time. A thread works on its own copies of the
-// planes of constant y that it touches, as its groups are mostly of one range of y. A copy has rows past the end of x,
+// strips that it touches: a strip is some rows of a plane of constant y. A copy of a plane has rows past the end of x,
 // and holds each row as overlapping runs along z, one of which has all of an atom's points in whole, aligned vectors.
+#include <bit>
 #include <cstring>
 #include <limits>
 #include <vector>
@@ -32,13 +33,19 @@ struct PlaneShape {
         step(runStep(mesh.order)),
         runs((mesh.z + step - 1) / step),
         rows(mesh.x + mesh.order - 1),
+        stripBits(max(4, static_cast<int>(std::bit_width(static_cast<uint>(rows) / 32)))),
+        strips(((rows - 1) >> stripBits) + 1),
         stride(runs * length),
-        points(rows * stride) {}
-  [[nodiscard]] std::size_t bytes() const { return sizeof(float) * points; }
+        points((strips << stripBits) * stride) {}
+  [[nodiscard]] std::size_t stripBytes() const { return sizeof(float) * stride << stripBits; }
+  /// Strips count on from plane to plane.
+  [[nodiscard]] int firstRow(int strip) const { return strip % strips << stripBits; }
+  [[nodiscard]] int endRow(int strip) const { return min(firstRow(strip) + (1 << stripBits), rows); }
   /// The points that a row's runs cover.
   [[nodiscard]] int depth() const { return (runs - 1) * step + length; }
 
   int length, step, runs, rows;
+  int stripBits, strips;  ///< A plane has at most 32, and an atom touches at most two.
   std::ptrdiff_t stride, points;
 };
 
@@ -46,11 +53,11 @@ DEVICE std::ptrdiff_t meshRow(const MeshShape& mesh, int x, int y) {
   return (std::ptrdiff_t{wrapIndex(x, mesh.x)} * mesh.y + y) * mesh.z;
 }
 
-void mergeCharges(const MeshShape mesh, int y, uint* plane, uint* charges) {
+void mergeCharges(const MeshShape mesh, int strip, uint* plane, uint* charges) {
   const PlaneShape shape(mesh);
   std::vector<uint> sums(shape.depth());
   uint* RESTRICT const row = sums.data();
-  for (int x = 0; x < shape.rows; ++x, plane += shape.stride) {
+  for (int x = shape.firstRow(strip); x < shape.endRow(strip); ++x, plane += shape.stride) {
     uint any = 0;
     for (int k = 0; k < shape.stride; ++k) any |= plane[k];
     if (any == 0) continue;
@@ -61,19 +68,20 @@ void mergeCharges(const MeshShape mesh, int y, uint* plane, uint* charges) {
       }
     }
     std::fill_n(plane, shape.stride, 0);
-    uint* const to = charges + meshRow(mesh, x, y);
+    uint* const to = charges + meshRow(mesh, x, strip / shape.strips);
     for (int first = 0; first < shape.depth(); first += mesh.z) {
       for (int z = 0; z < min(mesh.z, shape.depth() - first); ++z) to[z] += row[first + z];
     }
   }
 }
 
-HWY_NOINLINE void copyPotential(const MeshShape mesh, int y, const float* potential, float* plane) {
+HWY_NOINLINE void copyPotential(const MeshShape mesh, int strip, const float* potential, float* copy) {
   const PlaneShape shape(mesh);
+  float* plane = copy + (strip * shape.stride << shape.stripBits);
   std::vector<float> row(shape.depth());
-  for (int x = 0; x < shape.rows; ++x) {
+  for (int x = shape.firstRow(strip); x < shape.endRow(strip); ++x) {
     for (int first = 0; first < shape.depth(); first += mesh.z) {
-      std::copy_n(potential + meshRow(mesh, x, y), min(mesh.z, shape.depth() - first), &row[first]);
+      std::copy_n(potential + meshRow(mesh, x, strip / shape.strips), min(mesh.z, shape.depth() - first), &row[first]);
     }
     for (int run = 0; run < shape.runs; ++run) {
       for (int k = 0; k < shape.length; k += 8, plane += 8)
@@ -131,21 +139,26 @@ struct Splines {
     }
   }
 
-  /// Marks the planes that the charges touch, and calls `make` for those that are new.
+  /// Marks the strips that the charges touch, and calls `make` for those that are new.
   template <class Make>
-  DEVICE void markPlanes(const MeshShape& mesh, PrivateLines& planes, Make make) const {
+  DEVICE void markStrips(const MeshShape& mesh, PrivateLines& planes, Make make) const {
     // Counting from the far side of the mesh keeps the range short for a group that straddles its edge.
     const int base = points[1][0] - mesh.y / 2;
+    const PlaneShape shape(mesh);
     int low = mesh.y, high = -1;
+    uint touched = 0;
     for (int atom = 0; atom < kGroupSize; ++atom) {
       const int y = wrapIndex(points[1][atom] - base, mesh.y), charged = charges[atom] != 0 ? -1 : 0;
       low = min(low, y | (~charged & std::numeric_limits<int>::max()));
       high = max(high, y | ~charged);
+      touched |= 1U << (points[0][atom] >> shape.stripBits) | 1U << ((points[0][atom] + order - 1) >> shape.stripBits);
     }
     for (int y = low; high >= 0 && y < min(high + order, low + mesh.y); ++y) {
-      const int plane = wrapIndex(base + y, mesh.y);
-      if (!planes.isMarked(plane)) make(plane);
-      planes.mark(plane);
+      for (uint left = touched; left != 0; left &= left - 1) {
+        const int strip = wrapIndex(base + y, mesh.y) * shape.strips + std::countr_zero(left);
+        if (!planes.isMarked(strip)) make(strip);
+        planes.mark(strip);
+      }
     }
   }
 
@@ -175,7 +188,7 @@ void spreadGroup(const MeshShape mesh, const int4* positions, PrivateLines& plan
   const GroupSplines s(mesh, positions);
   int* const values = planes.data<int>();
   const std::ptrdiff_t planeStride = PlaneShape(mesh).points;
-  s.markPlanes(mesh, planes, [](int /*y*/) {});
+  s.markStrips(mesh, planes, [](int /*strip*/) {});
   const typename GroupSplines::RunTag tag;
   const hn::RebindToSigned<decltype(tag)> ints;
   const std::ptrdiff_t stride = PlaneShape(mesh).stride;
@@ -206,7 +219,7 @@ void gatherGroup(const MeshShape mesh, const int4* positions, const float* poten
   const GroupSplines s(mesh, positions);
   float* const copy = planes.data<float>();
   const std::ptrdiff_t planeStride = PlaneShape(mesh).points;
-  s.markPlanes(mesh, planes, [&](int y) HWY_ATTR { copyPotential(mesh, y, potential, copy + y * planeStride); });
+  s.markStrips(mesh, planes, [&](int strip) HWY_ATTR { copyPotential(mesh, strip, potential, copy); });
   const typename GroupSplines::RunTag tag;
   using Run = hn::Vec<decltype(tag)>;
   const std::ptrdiff_t stride = PlaneShape(mesh).stride;
@@ -249,9 +262,12 @@ void gatherGroup(const MeshShape mesh, const int4* positions, const float* poten
 void spreadOnPlanes(const MeshShape& mesh, const int4* positions, int* charges) {
   thread_local PrivateLines planes;
   if (!planes.isOpen()) {
-    planes.open(mesh.y, PlaneShape(mesh).bytes(), [=](int y, void* plane) {
-      mergeCharges(mesh, y, static_cast<uint*>(plane), reinterpret_cast<uint*>(charges));
-    });
+    const PlaneShape shape(mesh);
+    const auto merge = [=](int strip, void* rows) {
+      mergeCharges(mesh, strip, static_cast<uint*>(rows), reinterpret_cast<uint*>(charges));
+    };
+    // The rows past the end of x go to the same points as a plane's first.
+    planes.open(mesh.y * shape.strips, shape.stripBytes(), merge, shape.strips);
   }
   const auto spread = mesh.order == 4   ? spreadGroup<4>
                       : mesh.order == 5 ? spreadGroup<5>
@@ -264,7 +280,7 @@ void gatherFromPlanes(int firstSlot, const TransferTask& task, const Cell* cell,
                       const float* potential, int* forces, int* status) {
   const MeshShape mesh = task.mesh;
   thread_local PrivateLines planes;
-  if (!planes.isOpen()) planes.open(mesh.y, PlaneShape(mesh).bytes(), {});
+  if (!planes.isOpen()) planes.open(mesh.y * PlaneShape(mesh).strips, PlaneShape(mesh).stripBytes(), {});
   const auto gather = mesh.order == 4   ? gatherGroup<4>
                       : mesh.order == 5 ? gatherGroup<5>
                       : mesh.order == 6 ? gatherGroup<6>

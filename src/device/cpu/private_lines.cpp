@@ -41,7 +41,7 @@ std::vector<PrivateLines*>& openInstances() {
 
 }  // namespace
 
-void PrivateLines::open(int lines, std::size_t lineBytes, Merge merge) {
+void PrivateLines::open(int lines, std::size_t lineBytes, Merge merge, int linesPerLock) {
   if (lineBytes != lineBytes_ || lines != std::ssize(marks_)) {
     // Large blocks from calloc take up no memory until they are written to.
     constexpr std::size_t kCacheLine = 64;
@@ -54,6 +54,7 @@ void PrivateLines::open(int lines, std::size_t lineBytes, Merge merge) {
     marks_.assign(lines, Mark::kClear);
   }
   merge_ = std::move(merge);
+  linesPerLock_ = linesPerLock;
   open_ = true;
   openInstances().push_back(this);
 }
@@ -65,7 +66,7 @@ void PrivateLines::close() {
   for (int n = 0; n < lines; ++n) {
     const int index = start + n < lines ? start + n : start + n - lines;
     if (std::exchange(marks_[index], Mark::kClear) == Mark::kClear || !merge_) continue;
-    const std::scoped_lock lock(lockOf(index));
+    const std::scoped_lock lock(lockOf(index / linesPerLock_));
     merge_(index, data<std::byte>() + index * lineBytes_);
   }
   open_ = false;

@@ -17,8 +17,9 @@ class PrivateLines {
   using Merge = std::function<void(int index, void* line)>;
 
   [[nodiscard]] bool isOpen() const { return open_; }
-  /// If given, `merge` is called for each marked line after all threads have left the kernel, for one thread at a time.
-  void open(int lines, std::size_t lineBytes, Merge merge);
+  /// If given, `merge` is called for each marked line after all threads have left the kernel. One thread at a time
+  /// merges any of `linesPerLock` consecutive lines.
+  void open(int lines, std::size_t lineBytes, Merge merge, int linesPerLock = 1);
 
   /// The first line, which the others follow. It is aligned for any vector, and zeroed at first.
   template <class T>
@@ -43,6 +44,7 @@ class PrivateLines {
   bool open_ = false;
   std::size_t lineBytes_ = 0;
   Merge merge_;
+  int linesPerLock_ = 1;
   std::vector<Mark> marks_;
   std::unique_ptr<void, Free> memory_;
   void* data_ = nullptr;
