@@ -125,6 +125,9 @@ Coupling::Coupling(Device& device, Atoms& atoms, const System& system, int recor
   settings_.temperatureGroups = static_cast<int>(baths.size());
   settings_.centreOfMassGroups = static_cast<int>(masses.size());
   settings_.chainLinks = parameters.chainLinks();
+  // Over a step or two the kinetic energy hardly changes, and the bath may as well follow GROMACS's step for step.
+  settings_.centredPush =
+      temperature.thermostat == Thermostat::kNoseHoover && settings_.chainLinks == 0 && temperature.interval > 2;
   const int energyGroups = system.topology.groups[GroupKind::kEnergy].count();
   settings_.groupPairSums = energyGroups > 1 ? kGroupPairSums * energyGroups * (energyGroups + 1) / 2 : 0;
   const int groupState = chainStart(&settings_, settings_.temperatureGroups);
@@ -230,10 +233,13 @@ CouplingHistory Coupling::historyIn(const Memory& memory, double time, bool ther
                           memory[kStateExchanged]};
   const double period = thermostatHasActed ? settings_.thermostatPeriod : 0;
   const double* group = &memory[kStateGroups];
-  for (const Bath& bath : hostBaths_) {
+  for (int g = 0; const Bath& bath : hostBaths_) {
     // The inverse of coupleGroup.
     const double energy = group[kGroupKinetic], factor = thermostatHasActed ? group[kGroupFactor] : 1;
-    const double change = bath.inverseInertia == 0 ? 0 : period * frictionRate(bath, group[kGroupTemperature], energy);
+    const double change = bath.inverseInertia == 0 || !thermostatHasActed ? 0
+                          : settings_.centredPush != 0 ? memory[kStateGroups + chainStart(&settings_, g) + kPushChange]
+                                                       : period * frictionRate(bath, group[kGroupTemperature], energy);
+    ++g;
     if (settings_.chainLinks == 0) {
       history.bathFrictions.push_back(group[kGroupFriction] - change);
       history.bathIntegrals.push_back(group[kGroupIntegral] - period * (group[kGroupFriction] - change / 2));
@@ -241,7 +247,8 @@ CouplingHistory Coupling::historyIn(const Memory& memory, double time, bool ther
     history.exchangedEnergy -= energy * (1 - factor * factor);
     group += kGroupLength;
   }
-  for (const double* link = group; link != memory.data() + memory.size(); link += kLinkLength) {
+  for (const double* link = group; settings_.chainLinks > 0 && link != memory.data() + memory.size();
+       link += kLinkLength) {
     history.bathFrictions.push_back(link[kLinkFriction]);
     history.bathIntegrals.push_back(link[kLinkIntegral]);
   }
@@ -290,6 +297,7 @@ Coupling::Memory Coupling::warmed(Memory other, double warming, const Memory& ow
   for (int g = 0; g < settings_.temperatureGroups; ++g) {
     const int group = kStateGroups + g * kGroupLength;
     other[group + kGroupKinetic] *= warming;
+    if (settings_.centredPush != 0) other[kStateGroups + chainStart(&settings_, g) + kPushScaledEnergy] *= warming;
     other[group + kGroupTemperature] = own[group + kGroupTemperature];
   }
   return other;
@@ -340,7 +348,7 @@ Observables Coupling::decode(const double* record) const {
   }
   const double* const end = record + settings_.recordLength;
   const double* const pairs = end - settings_.groupPairSums;
-  for (const double* link = group; link != pairs; link += kLinkLength) {
+  for (const double* link = group; settings_.chainLinks > 0 && link != pairs; link += kLinkLength) {
     result.bathFrictions.push_back(link[kLinkFriction]);
     result.bathIntegrals.push_back(link[kLinkIntegral]);
   }

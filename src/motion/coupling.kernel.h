@@ -19,6 +19,7 @@ STRUCT(CouplingSettings) {
   double leastEdge;            ///< Of the box. The work of a search grows without bound in one that collapses.
   BarostatSettings barostat;
   int thermostat, chainLinks;
+  int centredPush;  ///< See pushFriction.
   int groupPairSums;
   int temperatureGroups, centreOfMassGroups;
   int recordLength;
@@ -34,6 +35,13 @@ enum {
   kGroupLength
 };
 
+/// And with a centred push, these.
+enum {
+  kPushScaledEnergy,  ///< The kinetic energy that the last scaling left, or 0 if that is not known.
+  kPushChange,        ///< The last of the friction.
+  kPushLength
+};
+
 /// What is carried from step to step, besides the atoms: an array of doubles.
 enum {
   kStateBox = 0,
@@ -41,7 +49,7 @@ enum {
   kStateBoxVelocity = 12,
   kStateKinetic = 18,    ///< Of the last half step that was measured.
   kStateExchanged = 24,  ///< The energy that rescaling has taken.
-  kStateGroups           ///< The temperature groups, and then their chains.
+  kStateGroups           ///< The temperature groups, and then their chains or pushes.
 };
 
 /// One step's results, an array of doubles: the sums up to kSumGroups, with the whole virial and the full step's
@@ -69,9 +77,10 @@ ITEM_KERNEL(setClock, int64 step, GLOBAL int64* RESTRICT clock) {
   *clock = step;
 }
 
-/// Where a group's chain starts, counted from the first group.
+/// Where a group's chain or push starts, counted from the first group.
 DEVICE int chainStart(const CouplingSettings* settings, int group) {
-  return settings->temperatureGroups * kGroupLength + group * settings->chainLinks * kLinkLength;
+  return settings->temperatureGroups * kGroupLength +
+         group * (settings->centredPush ? kPushLength : settings->chainLinks * kLinkLength);
 }
 
 DEVICE void copySix(GLOBAL const double* from, double* to) { UNROLL for (int k = 0; k < 6; ++k) to[k] = from[k]; }
@@ -99,6 +108,22 @@ DEVICE void steer(const CouplingSettings* settings, GLOBAL const Bath* baths, GL
   *boxFriction = friction;
 }
 
+/// Advances a leap-frog Nose-Hoover bath by the period between two scalings. That is reversible if the kinetic energy
+/// that drives it is the mean of those at the period's two ends. GROMACS takes the later one alone, which feeds the
+/// bath's oscillation wherever the atoms have time to make up for a scaling.
+DEVICE void pushFriction(const CouplingSettings* settings, Bath bath, GLOBAL double* group, GLOBAL double* push) {
+  const double period = settings->thermostatPeriod, energy = group[kGroupKinetic];
+  const bool centred = settings->centredPush && push[kPushScaledEnergy] > 0;
+  const double drive = centred ? (push[kPushScaledEnergy] + energy) / 2 : energy;
+  const double change = period * frictionRate(bath, group[kGroupTemperature], drive);
+  group[kGroupIntegral] += period * (group[kGroupFriction] + change / 2);
+  group[kGroupFriction] += change;
+  if (!settings->centredPush) return;
+  const double drag = period * group[kGroupFriction] / 2, factor = (1 - drag) / (1 + drag);
+  push[kPushScaledEnergy] = energy * factor * factor;
+  push[kPushChange] = change;
+}
+
 /// Lets the thermostat answer to a group's kinetic energy. Returns the energy that its rescaling takes.
 DEVICE double coupleGroup(const CouplingSettings* settings, Bath bath, uint64 random, GLOBAL double* group,
                           GLOBAL double* chain) {
@@ -106,9 +131,7 @@ DEVICE double coupleGroup(const CouplingSettings* settings, Bath bath, uint64 ra
   group[kGroupFactor] = 1;
   if (bath.rate == 0) return 0;
   if (settings->thermostat == kNoseHooverThermostat) {
-    const double change = settings->thermostatPeriod * frictionRate(bath, temperature, energy);
-    group[kGroupIntegral] += settings->thermostatPeriod * (group[kGroupFriction] + change / 2);
-    group[kGroupFriction] += change;
+    pushFriction(settings, bath, group, chain);
     return 0;
   }
   const bool chained = settings->thermostat == kChainThermostat;
