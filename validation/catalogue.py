@@ -84,9 +84,8 @@ def _sampling(name: str, settings: Settings, temperature: float, pressure: float
 
 NVT = {name: [_sampling(f"nvt-{name}", how, t) for t in TEMPERATURES] for name, how in _THERMOSTATS.items()}
 NPT = {name: [_sampling(f"npt-{name}", how, *state) for state in STATES] for name, how in _BAROSTATS.items()}
-# With leap-frog, Nose-Hoover is reversible only if it acts at every step.
-NVT_EACH_STEP = [_sampling("nvt-each-step", {**_THERMOSTATS["nose-hoover"], "nsttcouple": 1}, t) for t in TEMPERATURES]
-NPT_EACH_STEP = [_sampling("npt-each-step", {**_BAROSTATS["parrinello-rahman"], "nsttcouple": 1}, *s) for s in STATES]
+# The longest interval at which leap-frog Nose-Hoover follows GROMACS's algorithm.
+NVT_OFTEN = [_sampling("nvt-often", {**_THERMOSTATS["nose-hoover"], "nsttcouple": 2}, t) for t in TEMPERATURES]
 # Berendsen's methods sample no known ensemble. They show that the checks can fail.
 CONTROL = [_sampling("npt-berendsen", _BERENDSEN, TEMPERATURES[0], p) for p in PRESSURES]
 
@@ -131,8 +130,7 @@ RUNS = [
     MEMBRANE,
     MARTINI,
     SOAK,
-    *NVT_EACH_STEP,
-    *NPT_EACH_STEP,
+    *NVT_OFTEN,
     VELOCITIES,
 ]
 

@@ -45,13 +45,11 @@ def lengths(both: Sequence[Results]) -> str:
         times = [results.reached(run)[1] / 1000 for run in runs]
         return " to ".join(dict.fromkeys(f"{time:.2f}" for time in (min(times), max(times))))
 
-    each_step = [*catalogue.NVT_EACH_STEP, *catalogue.NPT_EACH_STEP]
     groups = {
         "Water without a thermostat": [catalogue.NVE_WATER],
         "protein-24k without a thermostat": [catalogue.NVE_PROTEIN],
         "Time steps": list(catalogue.TIME_STEPS.values()),
-        "Thermostats and barostats": [run for run in catalogue.select(["nvt-*", "npt-*"]) if run not in each_step],
-        "Those with `nsttcouple = 1`": each_step,
+        "Thermostats and barostats": catalogue.select(["nvt-*", "npt-*"]),
         "Properties of water": catalogue.WATER,
         "membrane-68k": [catalogue.MEMBRANE],
         "martini-24k": [catalogue.MARTINI],

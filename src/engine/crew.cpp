@@ -59,6 +59,16 @@ std::unique_ptr<Ranks> firstRanks(Ranks& ranks, std::int64_t count) {
 
 /// On rank 0. This waits for all devices to be open.
 std::string rosterOf(Ranks& computing, const DeviceInfo& device) {
+  // Each rank makes the plans by itself, and they follow from these.
+  const std::array<std::size_t, 4> own{device.localBytes, device.unitLocalBytes,
+                                       static_cast<std::size_t>(device.groupThreads),
+                                       static_cast<std::size_t>(device.subGroupThreads)};
+  if (fromRankZero(computing, own) != own) {
+    throw Error(
+        "{} has other limits on work-groups and local memory than rank 0's device. Give all ranks one kind of device, "
+        "with -gpu_id.",
+        device.name);
+  }
   const std::string line = fmt::format("\n  Rank {}: {}", computing.rank(), device.title());
   const std::vector<char> lines = computing.gather<char>(line, false);
   return fmt::format("Devices:{}", std::string_view(lines.data(), lines.size()));

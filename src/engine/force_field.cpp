@@ -66,6 +66,8 @@ void ForceField::plan(const State& state, double temperature, double margin) {
   } else {
     const BufferModel buffer(system_, state, coulombAtCutoff(model));
     listPlan_ = planLists(device_.info(), buffer, atoms_.count(), state.box, temperature);
+    // The mathematical libraries of different processors may round differently.
+    if (Sharing* sharing = atoms_.sharing()) sharing->ranks().broadcast(listPlan_);
   }
   atoms_.setReach(listPlan_.outerRadius);
   lists_.plan(listPlan_.outerRadius, listPlan_.innerRadius);

@@ -2,6 +2,7 @@
 
 #include "engine/restart.hpp"
 
+#include "engine/blow_up.hpp"
 #include "engine/support.hpp"
 #include "model/error.hpp"
 
@@ -13,6 +14,11 @@ std::string engineOf(const DeviceInfo& device, const DynamicsOptions& options) {
   return fmt::format("Brisk {} on {}{}{}", BRISK_VERSION, device.backend, device.isGpu ? ", " + device.name : "",
                      options.tuneMesh ? "" : ", with -notunepme");
 }
+
+/// Says why an exact state cannot be taken up. All ranks throw it together, unlike the error of a device.
+struct Inexact : Error {
+  using Error::Error;
+};
 
 }  // namespace
 
@@ -46,7 +52,7 @@ Dynamics::Dynamics(Device& device, const System& system, const Schedule& schedul
     const std::int64_t behind = step_ - moment.step;
     if (moment.coupling.size() != coupling_.memory().size() || behind < 0 ||
         (&moment == &exact.snapshot && behind >= snapshotInterval_)) {
-      throw Error("its exact state is of another build");
+      throw Inexact("its exact state is of another build");
     }
     coupling_.restore(moment.coupling);
     atoms_.load(moment.positions, exact.snapshotVelocities);
@@ -54,13 +60,14 @@ Dynamics::Dynamics(Device& device, const System& system, const Schedule& schedul
   };
   returnTo(exact.plan);
   plan(exact.planTemperature);
+  if (exact.listRoom.size() != forces_.lists().room().size()) throw Inexact("its pair lists are of another build");
   forces_.resizeLists(exact.listRoom);
   returnTo(exact.snapshot);
 
   if (snapshot_.step < step_) run(snapshot_.step, step_ - 1);
   // Any difference in a force has reached the velocities.
   if (this->present().velocities != present.velocities) {
-    throw Error("the steps since {} do not repeat, so the input or the processor has changed", snapshot_.step);
+    throw Inexact("the steps since {} do not repeat, so the input or the processor has changed", snapshot_.step);
   }
 }
 
@@ -82,8 +89,10 @@ std::unique_ptr<Dynamics> startDynamics(Device& device, System& system, const Sc
           std::make_unique<Dynamics>(device, system, schedule, options, listener, *start.exact, start.atoms);
       announce(fmt::format("Continuing from step {} with the exact state.", step));
       return dynamics;
-    } catch (const Error& error) {
+    } catch (const Inexact& error) {
       reason = error.what();
+    } catch (const BlowUp&) {
+      reason = "the steps before it do not repeat";
     }
   } else if (start.exact) {
     reason = fmt::format("the checkpoint is of {}", start.exact->engine);

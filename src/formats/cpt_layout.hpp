@@ -22,7 +22,8 @@ namespace brisk::cpt {
 
 inline constexpr std::int32_t kOpening = 171817, kClosing = 171819;
 inline constexpr std::string_view kBlockName = "Brisk exact state";
-inline constexpr std::int32_t kBlockVersion = 1;
+/// Version 1 has the same layout, but its Nose-Hoover frictions are GROMACS's: see CouplingHistory::isCentred.
+inline constexpr std::int32_t kBlockVersion = 2;
 
 /// The versions of GROMACS's layout.
 enum Version {

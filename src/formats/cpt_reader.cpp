@@ -215,9 +215,10 @@ class Decoder {
     input_.bytes(input_.remaining() - kDigestBytes);
     require(readDigest() == digestOf(bytes_.first(bytes_.size() - kDigestBytes)), "its checksum is wrong");
 
+    run_.coupling.isCentred = version > 1;
     ExactState& exact = run_.exact.emplace();
     exact.engine = "a later Brisk";
-    if (version != kBlockVersion) return;
+    if (version < 1 || version > kBlockVersion) return;
     input_ = contents;
     exact.engine = printable(input_.string(), 400);
     exact.originStep = readStep();

@@ -17,6 +17,8 @@ struct CouplingHistory {
   std::vector<double> bathFrictions;  ///< For each temperature group, one for each link of its chain, or one.
   std::vector<double> bathIntegrals;
   double exchangedEnergy = 0;  ///< What rescaling has taken so far, Nose-Hoover baths left out.
+  /// Whether the frictions hold the earlier half of a centred push, where the run makes those. GROMACS makes none.
+  bool isCentred = false;
 };
 
 /// Fractions of the box vectors, as integers.

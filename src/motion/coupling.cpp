@@ -230,19 +230,23 @@ CouplingHistory Coupling::historyIn(const Memory& memory, double time, bool ther
                           symmetricMatrix(settings_.barostat.reference),
                           {},
                           {},
-                          memory[kStateExchanged]};
-  const double period = thermostatHasActed ? settings_.thermostatPeriod : 0;
+                          memory[kStateExchanged],
+                          true};
+  const double period = settings_.thermostatPeriod;
   const double* group = &memory[kStateGroups];
-  for (int g = 0; const Bath& bath : hostBaths_) {
-    // The inverse of coupleGroup.
+  for (int g = 0; g < settings_.temperatureGroups; ++g) {
+    // The inverse of coupleGroup. The earlier half of a centred push goes into the history's friction.
+    const Bath& bath = hostBaths_[g];
     const double energy = group[kGroupKinetic], factor = thermostatHasActed ? group[kGroupFactor] : 1;
-    const double change = bath.inverseInertia == 0 || !thermostatHasActed ? 0
-                          : settings_.centredPush != 0 ? memory[kStateGroups + chainStart(&settings_, g) + kPushChange]
-                                                       : period * frictionRate(bath, group[kGroupTemperature], energy);
-    ++g;
+    const bool undoes = thermostatHasActed && bath.inverseInertia != 0;
+    double rate = undoes ? frictionRate(bath, group[kGroupTemperature], energy) : 0;
+    if (settings_.centredPush != 0)
+      rate = (undoes ? rate : -memory[kStateGroups + chainStart(&settings_, g) + kPushEarlierRate]) / 2;
     if (settings_.chainLinks == 0) {
-      history.bathFrictions.push_back(group[kGroupFriction] - change);
-      history.bathIntegrals.push_back(group[kGroupIntegral] - period * (group[kGroupFriction] - change / 2));
+      const double friction = group[kGroupFriction], change = period * rate;
+      history.bathFrictions.push_back(friction - change);
+      history.bathIntegrals.push_back(group[kGroupIntegral] -
+                                      period * ((thermostatHasActed ? friction : 0) - change / 2));
     }
     history.exchangedEnergy -= energy * (1 - factor * factor);
     group += kGroupLength;
@@ -284,6 +288,8 @@ void Coupling::adopt(const CouplingHistory& history, double time, bool pushPisto
     double* bath = &state[kStateGroups] + (chained ? chainStart(&settings_, 0) + n * kLinkLength : n * kGroupLength);
     bath[chained ? int{kLinkFriction} : kGroupFriction] = history.bathFrictions[n];
     bath[chained ? int{kLinkIntegral} : kGroupIntegral] = history.bathIntegrals[n];
+    if (settings_.centredPush != 0)
+      state[kStateGroups + chainStart(&settings_, n) + kPushIsKnown] = history.isCentred ? 1 : 0;
   }
   restore(state);
 }
@@ -297,7 +303,6 @@ Coupling::Memory Coupling::warmed(Memory other, double warming, const Memory& ow
   for (int g = 0; g < settings_.temperatureGroups; ++g) {
     const int group = kStateGroups + g * kGroupLength;
     other[group + kGroupKinetic] *= warming;
-    if (settings_.centredPush != 0) other[kStateGroups + chainStart(&settings_, g) + kPushScaledEnergy] *= warming;
     other[group + kGroupTemperature] = own[group + kGroupTemperature];
   }
   return other;

@@ -37,8 +37,8 @@ enum {
 
 /// And with a centred push, these.
 enum {
-  kPushScaledEnergy,  ///< The kinetic energy that the last scaling left, or 0 if that is not known.
-  kPushChange,        ///< The last of the friction.
+  kPushEarlierRate,  ///< The friction's rate of change just after the last scaling,
+  kPushIsKnown,      ///< and 1 if there is one. The first push of a run is GROMACS's.
   kPushLength
 };
 
@@ -113,15 +113,15 @@ DEVICE void steer(const CouplingSettings* settings, GLOBAL const Bath* baths, GL
 /// bath's oscillation wherever the atoms have time to make up for a scaling.
 DEVICE void pushFriction(const CouplingSettings* settings, Bath bath, GLOBAL double* group, GLOBAL double* push) {
   const double period = settings->thermostatPeriod, energy = group[kGroupKinetic];
-  const bool centred = settings->centredPush && push[kPushScaledEnergy] > 0;
-  const double drive = centred ? (push[kPushScaledEnergy] + energy) / 2 : energy;
-  const double change = period * frictionRate(bath, group[kGroupTemperature], drive);
+  const double rate = frictionRate(bath, group[kGroupTemperature], energy);
+  const bool centred = settings->centredPush && push[kPushIsKnown] != 0;
+  const double change = period * (centred ? (push[kPushEarlierRate] + rate) / 2 : rate);
   group[kGroupIntegral] += period * (group[kGroupFriction] + change / 2);
   group[kGroupFriction] += change;
   if (!settings->centredPush) return;
   const double drag = period * group[kGroupFriction] / 2, factor = (1 - drag) / (1 + drag);
-  push[kPushScaledEnergy] = energy * factor * factor;
-  push[kPushChange] = change;
+  push[kPushEarlierRate] = frictionRate(bath, group[kGroupTemperature], energy * factor * factor);
+  push[kPushIsKnown] = 1;
 }
 
 /// Lets the thermostat answer to a group's kinetic energy. Returns the energy that its rescaling takes.

@@ -123,7 +123,6 @@ std::vector<int> PairLists::room() const {
 
 void PairLists::resize(std::span<const int> room) {
   ShapeWords words{};
-  if (room.size() != words.size()) throw Error("its pair lists are of another build");
   std::ranges::copy(room, words.begin());
   auto shape = std::bit_cast<kernels::ListShape>(words);
   shape.outerRadius = arrays_.shape.outerRadius;

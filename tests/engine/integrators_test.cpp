@@ -169,6 +169,32 @@ TEST_P(Integrators, ConservedEnergyAccountsForEachBath) {
 }
 
 // An ideal gas only has its velocities scaled, so its temperature follows the chain's equations of motion alone.
+// Without forces a bath and the kinetic energy oscillate, and a reversible push retraces that: the kinetic energies at
+// the scalings are those of the symmetric splitting, once the first push has set the friction.
+TEST_P(Integrators, NoseHooverAtLongIntervalsSplitsSymmetrically) {
+  constexpr int kInterval = 10;
+  constexpr double kCouplingTime = 0.4, kReference = 200;
+  System system = bareChain();
+  RunParameters& parameters = system.parameters;
+  parameters.stepCount = 300;
+  parameters.output.energyCalculation = kInterval;
+  addThermostat(system, kReference, kCouplingTime, kInterval);
+  parameters.temperatureCoupling.thermostat = Thermostat::kNoseHoover;
+  const Trajectory trajectory = run(system);
+  const double period = kInterval * parameters.timeStep;
+  double temperature = trajectory.energies.front().temperatures[0];
+  const auto halfPush = [&] {
+    return period / 2 * std::pow(2 * std::numbers::pi / kCouplingTime, 2) * (temperature / kReference - 1);
+  };
+  double friction = halfPush();
+  for (const Observables& observed : trajectory.energies) {
+    EXPECT_NEAR(observed.temperatures[0], temperature, 1e-4 * temperature) << observed.step;
+    friction += halfPush();
+    temperature *= std::pow((2 - period * friction) / (2 + period * friction), 2);
+    friction += halfPush();
+  }
+}
+
 TEST_P(Integrators, NoseHooverChainFollowsItsEquations) {
   System system = idealGas(40);
   RunParameters& parameters = system.parameters;

@@ -215,7 +215,7 @@ TEST_F(Restart, WhatDoesNotFitIsRefusedAndNothingIsTouched) {
 TEST_F(Restart, CheckpointsOfGromacsAndOfEveryReleaseAreContinued) {
   ASSERT_EQ(brisk_(mdrun("-deffnm whole -nsteps 60")), 0);
   const readers::EnergyFrame whole = readers::readEdr(brisk_.read("whole.edr")).back();
-  for (const std::string writer : {"2019", "2026", "brisk-0-1"}) {
+  for (const std::string writer : {"2019", "2026", "brisk-0-1", "brisk-block-2"}) {
     fs::copy_file(sourcePath("tests/data/water/" + writer + ".cpt"), brisk_.path(writer + ".cpt"));
     ASSERT_EQ(brisk_(mdrun("-nsteps 29 -cpi -noappend -deffnm " + writer)), 0) << brisk_.printed();
     EXPECT_TRUE(contains(brisk_.printed(), "Continuing from step 31 "));

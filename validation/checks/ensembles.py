@@ -11,7 +11,7 @@ import physical_validation as pv
 from matplotlib.axes import Axes
 from scipy import stats
 
-from catalogue import CONTROL, NPT, NPT_EACH_STEP, NVT, NVT_EACH_STEP, SETTLING, Run
+from catalogue import CONTROL, NPT, NVT, NVT_OFTEN, SETTLING, Run
 from estimates import Estimate, inefficiency
 from gromacs import Array
 from results import Findings, Results, Test, against_theory
@@ -22,10 +22,9 @@ METHODS = {
     "`sd`": NVT["sd"],
     "Nose-Hoover chain, `md-vv`": NVT["nose-hoover-chain"],
     "Nose-Hoover": NVT["nose-hoover"],
-    "Nose-Hoover, `nsttcouple = 1`": NVT_EACH_STEP,
+    "Nose-Hoover, `nsttcouple = 2`": NVT_OFTEN,
     "C-rescale, V-rescale": NPT["c-rescale"],
     "Parrinello-Rahman, Nose-Hoover": NPT["parrinello-rahman"],
-    "The same, `nsttcouple = 1`": NPT_EACH_STEP,
     "Berendsen's two": CONTROL,
 }
 
