@@ -214,16 +214,20 @@ TEST_F(Restart, WhatDoesNotFitIsRefusedAndNothingIsTouched) {
 // GROMACS's own runs differ by 1e-5 of the energy from rounding alone.
 TEST_F(Restart, CheckpointsOfGromacsAndOfEveryReleaseAreContinued) {
   ASSERT_EQ(brisk_(mdrun("-deffnm whole -nsteps 60")), 0);
-  const readers::EnergyFrame whole = readers::readEdr(brisk_.read("whole.edr")).back();
+  const readers::EnergyFrame own = readers::readEdr(brisk_.read("whole.edr")).back();
+  const readers::EnergyFrame gromacs = readers::readEdr(readFile(sourcePath("tests/data/water/whole.edr"))).back();
   for (const std::string writer : {"2019", "2026", "brisk-0-1", "brisk-block-2"}) {
+    // The earlier writers had GROMACS's Nose-Hoover, which a continuation follows up to its second push.
+    const readers::EnergyFrame& whole = writer == "brisk-block-2" ? own : gromacs;
     fs::copy_file(sourcePath("tests/data/water/" + writer + ".cpt"), brisk_.path(writer + ".cpt"));
-    ASSERT_EQ(brisk_(mdrun("-nsteps 29 -cpi -noappend -deffnm " + writer)), 0) << brisk_.printed();
+    ASSERT_EQ(brisk_(mdrun(fmt::format("-nsteps {} -cpi -noappend -deffnm {}", whole.step - 31, writer))), 0)
+        << brisk_.printed();
     EXPECT_TRUE(contains(brisk_.printed(), "Continuing from step 31 "));
     if (!writer.starts_with("brisk")) {
       EXPECT_TRUE(contains(brisk_.printed(), "though not bit for bit"));
     }
     const readers::EnergyFrame last = readers::readEdr(brisk_.read(writer + ".part0002.edr")).back();
-    EXPECT_EQ(last.step, 60);
+    EXPECT_EQ(last.step, whole.step);
     for (const char* name : {"Potential", "Kinetic En.", "Conserved En.", "Volume", "Box-Vel-XX"}) {
       const double expected = whole.terms.at(name).value;
       EXPECT_NEAR(last.terms.at(name).value, expected, 2e-3 * std::abs(expected)) << writer << ' ' << name;
