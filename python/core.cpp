@@ -120,6 +120,7 @@ void bindData(nb::module_& module) {
       .def("atom_count", &Model::atomCount)
       .def("masses", &Model::masses)
       .def("charges", &Model::charges)
+      .def("nonbonded", &Model::nonbonded)
       .def("start", &Model::start)
       .def("ewald_split", [](const Model& self) {
         const std::optional<EwaldSplit> s = self.ewaldSplit();
@@ -138,7 +139,6 @@ void bindCalculator(nb::module_& module) {
   };
   nb::enum_<ForcePart>(module, "Part")
       .value("all", ForcePart::kAll)
-      .value("nonbonded", ForcePart::kNonbonded)
       .value("pairs", ForcePart::kPairs)
       .value("mesh", ForcePart::kMesh);
   bindEngine<ForceCalculator, ForcePart>(module, "ForceCalculator")

@@ -30,13 +30,12 @@ struct Energies {
   Matrix3 virial{};                     ///< -(sum of r F) / 2
 };
 
-/// Which of a model's forces are wanted. The last two add up to kNonbonded, and are divided by Model::ewaldSplit
-/// whatever EngineOptions::tuneMesh says.
+/// Which of a model's forces are wanted. The last two add up to those of Model::nonbonded, and are divided by
+/// Model::ewaldSplit whatever EngineOptions::tuneMesh says.
 enum class ForcePart {
   kAll,
-  kNonbonded,  ///< Without listed terms, pulling and electric fields.
-  kPairs,      ///< Within the cut-off, with the exclusion and self terms and the dispersion correction.
-  kMesh,       ///< The reciprocal sum over all atoms, with the net-charge term and any dipole correction.
+  kPairs,  ///< Within the cut-off, with the exclusion and self terms and the dispersion correction.
+  kMesh,   ///< The reciprocal sum over all atoms, with the net-charge term and any dipole correction.
 };
 
 /// The forces of given positions. It misses no pair, however far the atoms have moved since the last call.

@@ -79,6 +79,8 @@ class Model {
   [[nodiscard]] SimulationState start() const;
   /// Nothing if neither charges nor dispersion use a mesh.
   [[nodiscard]] std::optional<EwaldSplit> ewaldSplit() const;
+  /// The same atoms with only their pair and mesh forces. Exclusions, constraints and virtual sites stay.
+  [[nodiscard]] Model nonbonded() const;
 
  private:
   friend class ForceCalculator;

@@ -57,7 +57,7 @@ class ForceCalculator(_Engine[_core.ForceCalculator]):
         self,
         model: Model,
         *,
-        part: Literal["all", "nonbonded", "pairs", "mesh"] = "all",
+        part: Literal["all", "pairs", "mesh"] = "all",
         backend: str = "",
         gpu: int = -1,
         threads: int = 0,
@@ -66,7 +66,7 @@ class ForceCalculator(_Engine[_core.ForceCalculator]):
     ) -> None:
         """Takes the options of Simulation, and the part of the model's forces that is wanted.
 
-        "pairs" and "mesh" add up to "nonbonded", and are divided by model.ewald_split() whatever tune_mesh says.
+        "pairs" and "mesh" add up to model.nonbonded(), and follow model.ewald_split() whatever tune_mesh says.
         """
         require_type("part", part, str)
         if part not in _core.Part.__members__:

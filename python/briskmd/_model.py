@@ -150,6 +150,10 @@ class Model:
         """A copy of the starting state."""
         return unpack_state(self._core.start())
 
+    def nonbonded(self) -> Model:
+        """The same atoms with only their pair and mesh forces. Exclusions, constraints and virtual sites stay."""
+        return Model(self._core.nonbonded())
+
     def ewald_split(self) -> EwaldSplit | None:
         """How the settings divide the potentials between pairs and mesh, or None if there is no mesh."""
         split = self._core.ewald_split()

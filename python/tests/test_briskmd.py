@@ -54,7 +54,7 @@ def test_dimer_has_the_energies_force_and_virial_of_the_formulas() -> None:
     assert result.potential == pytest.approx(0.5 + lennard_jones, abs=1e-4)
     assert result.forces == pytest.approx(np.outer([1, -1], [repulsion - 10, 0, 0]), abs=1e-3)
     assert result.virial == pytest.approx(np.diag([-r * (repulsion - 10) / 2, 0, 0]), abs=1e-3)
-    alone = briskmd.ForceCalculator(model, part="nonbonded").forces(model.start().positions)
+    alone = briskmd.ForceCalculator(model.nonbonded()).forces(model.start().positions)
     assert alone[0, 0] == pytest.approx(repulsion, abs=1e-3)
 
 
@@ -181,7 +181,7 @@ def test_engine_errors_name_their_cause(water: briskmd.Simulation) -> None:
         briskmd.Model.from_tpr("absent.tpr")
     with pytest.raises(ValueError, match=r"^backend"):
         briskmd.ForceCalculator(dimer(), backend="abacus")
-    with pytest.raises(ValueError, match=r"^part must be one of all, nonbonded, pairs, mesh"):
+    with pytest.raises(ValueError, match=r"^part must be one of all, pairs, mesh"):
         briskmd.ForceCalculator(dimer(), part="bonds")  # type: ignore[arg-type]
     with pytest.raises(ValueError, match=r"^part cannot be the mesh"):
         briskmd.ForceCalculator(dimer(), part="mesh")

@@ -53,6 +53,8 @@ class Courier {
     startWords(traffic, from.template as<int>(), to.template as<int>(), width * sizeof(T) / sizeof(int));
   }
   void finish();
+  /// Gives up a delivery that an exception has cut short. Its buffers must still exist.
+  void drop() noexcept { transfer_.reset(); }
   template <class T>
   void deliver(const Traffic& traffic, const Buffer<T>& from, Buffer<T>& to, int width = 1) {
     start(traffic, from, to, width);

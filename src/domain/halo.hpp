@@ -10,6 +10,9 @@ namespace brisk {
 class Halo {
  public:
   Halo(Device& device, Courier& courier) : device_(device), courier_(courier) { listHalo_.preferOrder(); }
+  Halo(const Halo&) = delete;
+  Halo& operator=(const Halo&) = delete;
+  ~Halo() { courier_.drop(); }
 
   /// `owners` is by atom.
   void plan(const Slots& slots, const Buffer<int>& owners);

@@ -10,27 +10,12 @@ namespace {
 /// The fastest hydrogen of a large system moves half of this in about five steps of 2 fs.
 constexpr double kListMargin = 0.16;
 
-bool isHalf(ForcePart part) { return part == ForcePart::kPairs || part == ForcePart::kMesh; }
-
-/// Exclusions, constraints and virtual sites stay.
-void keepNonbonded(System& system) {
-  for (const Term term : allOf<Term>()) {
-    if (info(term).energyName.empty()) continue;
-    for (MoleculeType& type : system.topology.moleculeTypes) type.interactions[term] = {};
-    system.topology.intermolecular[term] = {};
-  }
-  for (MoleculeBlock& block : system.topology.blocks) block.restraintPositions = block.restraintPositionsB = {};
-  system.parameters.pulling = {};
-  system.parameters.electricField = {};
-}
-
 /// The system as a rerun, less what is not of this part and is neither the pair kernel's nor the mesh's work.
 System atRest(System system, ForcePart part) {
   RunParameters& parameters = system.parameters;
-  requireArgument(!isHalf(part) || !parameters.freeEnergy.enabled,
+  requireArgument(part == ForcePart::kAll || !parameters.freeEnergy.enabled,
                   "part cannot be the pairs or the mesh alone in a model with free energy.");
   parameters.becomeRerun();
-  if (part != ForcePart::kAll) keepNonbonded(system);
   if (part == ForcePart::kPairs) {
     parameters.electrostatics.slabCorrection = false;
     parameters.electrostatics.surfaceDielectric = 0;
@@ -56,7 +41,7 @@ struct ForceCalculator::Parts {
       : system(atRest(given, part)),
         device(deviceFor(options)),
         evaluator(*device, system,
-                  {.tuneMesh = options.tuneMesh && !isHalf(part),
+                  {.tuneMesh = options.tuneMesh && part == ForcePart::kAll,
                    .timeStages = options.timeStages,
                    .listMargin = kListMargin,
                    .halves = {.pairs = part != ForcePart::kMesh, .mesh = part != ForcePart::kPairs}}) {}
@@ -74,7 +59,7 @@ struct ForceCalculator::Parts {
 
 ForceCalculator::ForceCalculator(const Model& model, const EngineOptions& options, ForcePart part) {
   requireArgument(part != ForcePart::kMesh || model.ewaldSplit(), "part cannot be the mesh, as the model has none.");
-  parts_ = std::make_unique<Parts>(*model.system_, options, part);
+  parts_ = std::make_unique<Parts>(*(part == ForcePart::kAll ? model : model.nonbonded()).system_, options, part);
   parts_->evaluator.writePositions(parts_->system.state.positions);
   parts_->load();
   parts_->evaluator.timers().reset();

@@ -28,6 +28,19 @@ SimulationState Model::start() const {
   return {state.step, state.box, state.positions, state.velocities};
 }
 
+Model Model::nonbonded() const {
+  System system = *system_;
+  for (const Term term : allOf<Term>()) {
+    if (info(term).energyName.empty()) continue;
+    for (MoleculeType& type : system.topology.moleculeTypes) type.interactions[term] = {};
+    system.topology.intermolecular[term] = {};
+  }
+  for (MoleculeBlock& block : system.topology.blocks) block.restraintPositions = block.restraintPositionsB = {};
+  system.parameters.pulling = {};
+  system.parameters.electricField = {};
+  return Model(std::move(system));
+}
+
 std::optional<EwaldSplit> Model::ewaldSplit() const {
   const RunParameters& parameters = system_->parameters;
   const Electrostatics& coulomb = parameters.electrostatics;

@@ -161,7 +161,7 @@ TEST_P(Library, NonbondedForcesStayOnTheDevice) {
   const System system = systemForArrays(kReactionField);
   ModelArrays arrays = arraysOf(system);
   for (Float3& position : arrays.positions) position[0] += 0.5F;
-  ForceCalculator calculator(Model::fromArrays(arrays), options(), ForcePart::kNonbonded);
+  ForceCalculator calculator(Model::fromArrays(arrays).nonbonded(), options());
   std::vector<Float3> positions = system.state.positions, forces(positions.size());
   transfer(calculator.devicePositions(), positions, true);
   calculator.computeOnDevice();
@@ -204,11 +204,11 @@ TEST_P(Library, HalvesOfAnInputFileAddUp) {
   if (compilesSlowly()) GTEST_SKIP();
   const Model model = Model::fromTpr(sourcePath(kExample));
   const auto found = [&](ForcePart part) {
-    ForceCalculator calculator(model, options(), part);
+    ForceCalculator calculator(part == ForcePart::kAll ? model.nonbonded() : model, options(), part);
     return computed(calculator, model.start().positions);
   };
   const reference::Result pairs = found(ForcePart::kPairs), mesh = found(ForcePart::kMesh);
-  EXPECT_TRUE(within(deviation(pairs + mesh, found(ForcePart::kNonbonded)), kRounding));
+  EXPECT_TRUE(within(deviation(pairs + mesh, found(ForcePart::kAll)), kRounding));
   EXPECT_LT(pairs.energy.dispersionCorrection, 0);
   EXPECT_EQ(mesh.energy.total(), mesh.energy.coulombReciprocal);
 }
