@@ -78,7 +78,7 @@ TEST_F(Input, ACheckpointComesBackInEitherFormOfGromacs) {
 TEST_F(Input, TheBlockOfALaterReleaseIsPassedOver) {
   std::string bytes = encodeCpt(checkpoint(), system_, "1");
   bytes.resize(bytes.find("Brisk exact state") + 20);
-  bytes += std::string("\0\0\0\2", 4) + "anything";
+  bytes += std::string("\0\0\1\0", 4) + "anything";
   XdrWriter digest;
   for (const std::uint8_t byte : digestOf(std::as_bytes(std::span(bytes)))) digest.int32(byte);
   const Checkpoint read = parse(bytes + digest.take());
