@@ -18,6 +18,7 @@ struct Crew::Order {
     kStart,
     kAdvance,
     kRunState,
+    kLastState,
     kWithdraw,
     kEnergyOf,
     kAdopt,
@@ -111,6 +112,8 @@ class Follower {
         return dynamics_->advance(order.number);
       case OrderKind::kRunState:
         return static_cast<void>(dynamics_->runState());
+      case OrderKind::kLastState:
+        return static_cast<void>(dynamics_->lastState());
       case OrderKind::kWithdraw:
         return static_cast<void>(dynamics_->withdraw());
       case OrderKind::kEnergyOf:
@@ -207,6 +210,11 @@ void Crew::advance(std::int64_t limit) {
 RunState Crew::runState() {
   give({OrderKind::kRunState});
   return dynamics_->runState();
+}
+
+State Crew::lastState() {
+  give({OrderKind::kLastState});
+  return dynamics_->lastState();
 }
 
 Microstate Crew::withdraw() {

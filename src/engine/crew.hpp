@@ -37,6 +37,7 @@ class Crew {
   /// These are the calls of Dynamics, of its timers and of its schedule. Rank 0's schedule is the caller's to stop.
   void advance(std::int64_t limit);
   [[nodiscard]] RunState runState();
+  [[nodiscard]] State lastState();
   [[nodiscard]] Microstate withdraw();
   [[nodiscard]] double energyOf(const Microstate& configuration);
   void adopt(Microstate configuration, double warming);

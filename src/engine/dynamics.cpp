@@ -104,6 +104,15 @@ State Dynamics::present() {
   return stateOf(frame_, coupling_.memory(), step_);
 }
 
+State Dynamics::frameAt(std::int64_t step, bool positions, bool velocities) const {
+  State state;
+  state.step = step;
+  state.time = system_.parameters.timeAt(step);
+  state.box = Coupling::boxIn(coupling_.memory(), workAt(step).motion.barostat);
+  atoms_.download(frame_, state, positions, velocities, Atoms::For::kLeader);
+  return state;
+}
+
 ExactState::Moment Dynamics::snapshotMoment() const {
   return {snapshot_.step, atoms_.downloadFixed(snapshot_.atoms, Atoms::For::kLeader), snapshot_.coupling};
 }
@@ -274,21 +283,14 @@ void Dynamics::report(std::int64_t first, std::int64_t last) {
   if (atoms_.leads()) {
     for (PullFrame& frame : applied_.pullFrames(step_, last)) listener_.pull(std::move(frame));
   }
-  if (last < step_ || !savesState(last)) return;
+  if (last < step_ || !schedule_.needsState(last)) return;
 
-  const bool isLast = last == schedule_.lastStep();
-  State state;
-  state.step = last;
-  state.time = system_.parameters.timeAt(last);
-  state.box = Coupling::boxIn(coupling_.memory(), workAt(last).motion.barostat);
-  atoms_.download(frame_, state, isLast || schedule_.needsPositions(last), isLast || schedule_.writesVelocities(last),
-                  Atoms::For::kLeader);
-  if (isLast) last_ = state;
+  State state = frameAt(last, schedule_.needsPositions(last), schedule_.writesVelocities(last));
   if (schedule_.writesForces(last)) {
     state.forces = atoms_.downloadForces(Atoms::For::kLeader);
     if (atoms_.leads()) integrator_.sites().spreadCarried(state.forces);
   }
-  if (schedule_.needsState(last) && atoms_.leads()) listener_.frame(std::move(state));
+  if (atoms_.leads()) listener_.frame(std::move(state));
 }
 
 }  // namespace brisk

@@ -49,7 +49,7 @@ class Dynamics {
 
   /// The first step that is not done.
   [[nodiscard]] std::int64_t step() const { return step_; }
-  [[nodiscard]] bool finished() const { return last_.has_value(); }
+  [[nodiscard]] bool finished() const { return step_ > schedule_.lastStep(); }
   /// Does at least one step, and none after `limit`. How a run is cut into calls changes no result.
   /// Throws a BlowUp after reporting all steps before the one that failed.
   void advance(std::int64_t limit);
@@ -66,7 +66,7 @@ class Dynamics {
   void adopt(Microstate configuration, double warming);
 
   /// Once finished: the positions and velocities that the last step started from.
-  [[nodiscard]] const State& lastState() const { return last_.value(); }
+  [[nodiscard]] State lastState() const { return frameAt(step_ - 1, true, true); }
   [[nodiscard]] StageTimers& timers() { return timers_; }
 
  private:
@@ -90,6 +90,8 @@ class Dynamics {
   [[nodiscard]] bool savesState(std::int64_t step) const;
   [[nodiscard]] State stateOf(const AtomState& atoms, const Coupling::Memory& coupling, std::int64_t step) const;
   [[nodiscard]] State present();
+  /// What a step that saves its state, and is the last one done, started from. Only the first rank gets the atoms.
+  [[nodiscard]] State frameAt(std::int64_t step, bool positions, bool velocities) const;
   [[nodiscard]] ExactState::Moment snapshotMoment() const;
   /// From the first rank to the others.
   void passOn(Microstate& configuration) const;
@@ -123,7 +125,6 @@ class Dynamics {
   AtomState frame_;
   ExactState::Moment planned_;
   double plannedTemperature_ = -1;
-  std::optional<State> last_;
 };
 
 }  // namespace brisk

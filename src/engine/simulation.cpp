@@ -153,7 +153,7 @@ class Run {
   }
 
   void finish(std::optional<State> last, const RunTiming& timing) {
-    output_->finish(writesStructure() ? std::move(last) : std::nullopt, timing);
+    output_->finish(std::move(last), timing);
     if (!parameters_.minimises() && companions_.tellsItsEnd())
       tell(formatPerformance(timing, parameters_.timeStep, system_.topology.atomCount));
   }
@@ -169,7 +169,7 @@ class Run {
                          [&](State state) { output_->recordAsItIs(std::move(state)); }, afterStep});
     const std::string summary = formatMinimisation(result.summary, parameters_);
     output_->note(summary);
-    finish(std::move(result.state), {});
+    finish(writesStructure() ? std::optional(std::move(result.state)) : std::nullopt, {});
     tell(summary);
     return RunEnd::kComplete;
   }
@@ -239,7 +239,7 @@ class Run {
     companions_.noteTiming(timing, parameters_.timeStep);
     note(companions_.part());
     if (options_.timeStages) output_->note(crew_.timers().table(timing.steps));
-    finish(end == RunEnd::kComplete ? std::optional(dynamics.lastState()) : std::nullopt, timing);
+    finish(end == RunEnd::kComplete && writesStructure() ? std::optional(crew_.lastState()) : std::nullopt, timing);
     return end;
   }
 

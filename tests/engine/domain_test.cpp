@@ -184,7 +184,8 @@ TEST_P(Domains, RunStateContinuesExactlyOnOtherRankCounts) {
                         [&](const std::string& text) { told = text; });
       EXPECT_TRUE(contains(told, "with the exact state"));
       while (!dynamics->finished()) dynamics->advance(40);
-      EXPECT_TRUE(ranks.rank() != 0 || dynamics->lastState().velocities == expected.velocities);
+      const State last = dynamics->lastState();
+      EXPECT_TRUE(ranks.rank() != 0 || last.velocities == expected.velocities);
     });
   }
 }
