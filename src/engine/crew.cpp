@@ -149,9 +149,8 @@ class Follower {
   void start() {
     auto options = fromRankZero<DynamicsOptions>(*computing_);
     options.ranks = computing_.get();
-    const auto ignore = [](const auto&) {};
-    dynamics_ = startDynamics(*device_, system_, *schedule_, options, {ignore, ignore, ignore, ignore},
-                              from_ ? &*from_ : nullptr, ignore);
+    dynamics_ = startDynamics(*device_, system_, *schedule_, options, {}, from_ ? &*from_ : nullptr,
+                              [](const std::string&) {});
     from_.reset();
   }
 

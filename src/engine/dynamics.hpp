@@ -26,7 +26,7 @@ struct Microstate {
   std::vector<AtomVector> velocities;
 };
 
-/// Receives what a run produces, in the order of the steps.
+/// Receives what a run produces, in the order of the steps. Only the first rank's is called.
 struct DynamicsListener {
   std::function<void(const Observables&)> energies;  ///< Where the schedule needs them.
   std::function<void(State)> frame;                  ///< Likewise.

@@ -97,6 +97,14 @@ bool mayFoldBox(const System& system) {
          (coupling.referenceScaling == ReferenceScaling::kNone || std::ranges::all_of(system.topology.blocks, isFree));
 }
 
+/// From the first link of the first group's chain, to a CouplingHistory or Observables.
+void appendLinks(const CouplingSettings& settings, const double* link, auto& to) {
+  for (int n = 0; n < settings.temperatureGroups * settings.chainLinks; ++n, link += kLinkLength) {
+    to.bathFrictions.push_back(link[kLinkFriction]);
+    to.bathIntegrals.push_back(link[kLinkIntegral]);
+  }
+}
+
 }  // namespace
 
 Coupling::Coupling(Device& device, Atoms& atoms, const System& system, int recordCapacity)
@@ -251,11 +259,7 @@ CouplingHistory Coupling::historyIn(const Memory& memory, double time, bool ther
     history.exchangedEnergy -= energy * (1 - factor * factor);
     group += kGroupLength;
   }
-  for (const double* link = group; settings_.chainLinks > 0 && link != memory.data() + memory.size();
-       link += kLinkLength) {
-    history.bathFrictions.push_back(link[kLinkFriction]);
-    history.bathIntegrals.push_back(link[kLinkIntegral]);
-  }
+  appendLinks(settings_, group, history);
   history.exchangedEnergy -= chainEnergy(history, time);
   return history;
 }
@@ -352,12 +356,8 @@ Observables Coupling::decode(const double* record) const {
     group += kGroupLength;
   }
   const double* const end = record + settings_.recordLength;
-  const double* const pairs = end - settings_.groupPairSums;
-  for (const double* link = group; settings_.chainLinks > 0 && link != pairs; link += kLinkLength) {
-    result.bathFrictions.push_back(link[kLinkFriction]);
-    result.bathIntegrals.push_back(link[kLinkIntegral]);
-  }
-  for (const double* pair = pairs; pair != end; pair += kGroupPairSums) {
+  appendLinks(settings_, group, result);
+  for (const double* pair = end - settings_.groupPairSums; pair != end; pair += kGroupPairSums) {
     result.groupPairs.push_back({pair[0], pair[1], pair[2], pair[3]});
   }
   return result;
