@@ -143,7 +143,6 @@ GROUP_KERNEL(spreadCharges, const TransferTask task, GLOBAL const int4* RESTRICT
   }
   groupBarrier();
   const Window window = windowOf(&task, anchor, extremes);
-  if (window.size[0] == 0) return;
   if (thread < kGroupSize) {
     UNROLL for (int axis = 0; axis < 3; ++axis) point[axis] = charge != 0 ? point[axis] - window.offset[axis] : 0;
     weights[ORDER] = bitsFloat(point[0] * task.planeStride + point[1] * task.rowStride + point[2]);
@@ -158,7 +157,8 @@ GROUP_KERNEL(spreadCharges, const TransferTask task, GLOBAL const int4* RESTRICT
     }
   }
   groupBarrier();
-  const int atoms = window.fits ? kGroupSize : 0;
+  // An empty window does not return early: PoCL 3 miscompiles a return between barriers.
+  const int atoms = window.fits && window.size[0] > 0 ? kGroupSize : 0;
   for (int n = thread % kLanes; n < ORDER * ORDER; n += kLanes) {
     LOCAL int* line = values + n / ORDER * task.rowStride + n % ORDER;
     UNROLL_BY_4 for (int atom = thread / kLanes; atom < atoms; atom += GROUP_SIZE / kLanes) {
