@@ -1,50 +1,15 @@
 #include <atomic>
-#include <future>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "device/backends.hpp"
-#include "device/cuda/cuda_libraries.hpp"
-#include "device/kernel_source.hpp"
+#include "device/cuda/context.hpp"
 
 namespace brisk {
 namespace {
 
-using cuda::Driver;
-
-/// Owns a driver object.
-struct Destroy {
-  const cuda::Function<void*>* function;
-  void operator()(void* handle) const noexcept { function->attempt(handle); }
-};
-using Owned = std::unique_ptr<void, Destroy>;
-
-template <class Create, class... Arguments>
-Owned make(const cuda::Function<void*>& destroy, const Create& create, Arguments... arguments) {
-  void* handle = nullptr;
-  create(&handle, arguments...);
-  return {handle, {&destroy}};
-}
-
-/// Holds a GPU's primary context, which all Devices on that GPU share.
-class Context {
- public:
-  Context(const Driver& driver, int device) : driver_(driver), device_(device) {
-    driver.retainContext(&context_, device);
-    enter();
-  }
-  Context(const Context&) = delete;
-  Context& operator=(const Context&) = delete;
-  ~Context() { driver_.releaseContext.attempt(device_); }
-
-  /// Makes it the calling thread's. That thread may be new, or may have used another GPU since.
-  void enter() const noexcept { driver_.setContext.attempt(context_); }
-
- private:
-  const Driver& driver_;
-  int device_;
-  void* context_ = nullptr;
-};
+using cuda::Context, cuda::Driver, cuda::make, cuda::Owned;
 
 struct Streams {
   const Context& context;
@@ -159,6 +124,9 @@ class Gpu {
     driver_.deviceAttribute(&value, which, device_);
     return value;
   }
+  [[nodiscard]] int architecture() const {
+    return 10 * attribute(Driver::kCapabilityMajor) + attribute(Driver::kCapabilityMinor);
+  }
   [[nodiscard]] DeviceInfo info() const {
     std::array<char, 256> name{};
     driver_.deviceName(name.data(), name.size() - 1, device_);
@@ -200,7 +168,7 @@ class CudaDevice final : public Device {
     // From Hopper on, and in graphs since CUDA 12.3, a launch can overlap with the end of the kernels before it.
     int version = 0;
     driver_.version(&version);
-    startsEarly_ = version >= 12030 && gpu_.attribute(Driver::kCapabilityMajor) >= 9;
+    startsEarly_ = version >= 12030 && gpu_.architecture() >= 90;
     handOver_ = make(driver_.destroyEvent, driver_.createEvent, Driver::kEventWithoutTiming);
     caughtUp_ = make(driver_.destroyEvent, driver_.createEvent, Driver::kEventWithoutTiming | Driver::kEventThatSleeps);
     ++openDevices;
@@ -213,21 +181,30 @@ class CudaDevice final : public Device {
   }
 
   void* allocate(std::size_t bytes) override {
-    context_.enter();
+    context_->enter();
     void* handle = nullptr;
-    const int status = driver_.allocate.attempt(&handle, bytes);
+    // Freeing plain memory stops all simulations on the GPU until it is idle, but that is what MPI libraries can send.
+    const bool pooled = openDevices > 1 && gpu_.attribute(Driver::kHasMemoryPools) != 0;
+    const int status =
+        pooled ? driver_.allocateFromPool.attempt(&handle, bytes, main()) : driver_.allocate.attempt(&handle, bytes);
     if (status == Driver::kOutOfMemory) throw Error("The GPU has no room for another {} MB.", bytes / 1000000 + 1);
     if (status != 0) throw Error("CUDA: an allocation gave error {}.", status);
+    if (pooled) pooled_.insert(handle);
     driver_.fill(handle, 0, bytes, main());
     driver_.synchronizeStream(main());
     return handle;
   }
   void release(void* handle) noexcept override {
     drain();
-    driver_.release.attempt(handle);
+    if (pooled_.erase(handle) != 0) {
+      driver_.releaseToPool.attempt(handle, main());
+      drain();
+    } else {
+      driver_.release.attempt(handle);
+    }
   }
   std::shared_ptr<void> allocateOnHost(std::size_t bytes) override {
-    context_.enter();
+    context_->enter();
     return make(driver_.releasePinned, driver_.allocatePinned, bytes);
   }
   void write(void* handle, const void* from, std::size_t bytes) override {
@@ -244,12 +221,10 @@ class CudaDevice final : public Device {
     driver_.synchronizeStream(main());
   }
 
-  void anticipate(const KernelSpec& spec) override { programOf(spec); }
+  void anticipate(const KernelSpec& spec) override { context_->anticipate(spec); }
   std::unique_ptr<LoadedKernel> load(const KernelSpec& spec) override {
-    Program& program = programOf(spec);
-    context_.enter();
-    if (!program.module) program.module = make(driver_.unloadModule, driver_.loadModule, program.binary.get().data());
-    return std::make_unique<CudaKernel>(driver_, streams_, program.module.get(), spec, info_.localBytes, startsEarly_);
+    return std::make_unique<CudaKernel>(driver_, streams_, context_->moduleOf(spec), spec, info_.localBytes,
+                                        startsEarly_);
   }
   std::unique_ptr<Transform> planTransform(std::array<int, 3> size, void* real, void* spectrum) override {
     if (!fft_) fft_.emplace();
@@ -266,7 +241,7 @@ class CudaDevice final : public Device {
   }
   // Waiting for the whole context would spoil a graph that another Device is capturing.
   void finish() override {
-    context_.enter();
+    context_->enter();
     for (const Owned& stream : streams_.owned) driver_.synchronizeStream(stream.get());
   }
 
@@ -293,25 +268,9 @@ class CudaDevice final : public Device {
   }
 
  private:
-  struct Program {
-    std::shared_future<std::string> binary;
-    Owned module;
-  };
-
-  Program& programOf(const KernelSpec& spec) {
-    const auto [entry, isNew] = programs_.try_emplace(programText(spec));
-    if (isNew) {
-      const int architecture = 10 * gpu_.attribute(Driver::kCapabilityMajor) + gpu_.attribute(Driver::kCapabilityMinor);
-      entry->second.binary = std::async(std::launch::async, [this, text = entry->first, architecture] {
-        return compiler_.compile(text, architecture);
-      });
-    }
-    return entry->second;
-  }
-
   /// Like finish(), but leaves errors to the next call.
   void drain() const noexcept {
-    context_.enter();
+    context_->enter();
     for (const Owned& stream : streams_.owned) driver_.synchronizeStream.attempt(stream.get());
   }
 
@@ -319,13 +278,12 @@ class CudaDevice final : public Device {
 
   Driver driver_;
   Gpu gpu_;
-  Context context_{driver_, gpu_.handle()};
-  cuda::Compiler compiler_;
+  std::shared_ptr<Context> context_ = Context::of(gpu_.handle(), gpu_.architecture());
   std::optional<cuda::Fft> fft_;
-  Streams streams_{context_};
+  Streams streams_{*context_};
   Owned handOver_, caughtUp_;
   bool startsEarly_ = false;
-  std::map<std::string, Program> programs_;  // By text.
+  std::set<void*> pooled_;
   std::map<std::string, Owned> graphs_;
 };
 

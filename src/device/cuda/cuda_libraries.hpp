@@ -67,7 +67,8 @@ struct LaunchConfiguration {
 
 struct Driver {
   static constexpr int kOutOfMemory = 2;
-  static constexpr int kMultiprocessorCount = 16, kCapabilityMajor = 75, kCapabilityMinor = 76, kMostSharedBytes = 97;
+  static constexpr int kMultiprocessorCount = 16, kCapabilityMajor = 75, kCapabilityMinor = 76, kMostSharedBytes = 97,
+                       kHasMemoryPools = 115;
   static constexpr int kDynamicSharedLimit = 8, kSharedCarveOut = 9;
   static constexpr unsigned kStreamNonBlocking = 1, kEventThatSleeps = 1, kEventWithoutTiming = 2;
   static constexpr int kCaptureRelaxed = 2, kStartEarly = 6;
@@ -87,6 +88,8 @@ struct Driver {
 
   Function<void**, std::size_t> allocate{library, "cuMemAlloc_v2", kWholeContext};
   Function<void*> release{library, "cuMemFree_v2", kWholeContext};
+  Function<void**, std::size_t, void*> allocateFromPool{library, "cuMemAllocAsync"};
+  Function<void*, void*> releaseToPool{library, "cuMemFreeAsync"};
   Function<void**, std::size_t> allocatePinned{library, "cuMemAllocHost_v2", kWholeContext};
   Function<void*> releasePinned{library, "cuMemFreeHost", kWholeContext};
   Function<void*, unsigned char, std::size_t, void*> fill{library, "cuMemsetD8Async"};
