@@ -1,7 +1,9 @@
 // All non-bonded pairs that have a perturbed atom. Each such atom has a row of partners, which a search takes from the
-// outer list. A row's order is left to chance, so every pair is rounded to integers by itself.
+// outer list. Near partners fill a row from its start and far ones from its end, so that neighbouring lanes mostly
+// agree on whether their pairs are in range. The order is otherwise left to chance, so every pair is rounded to
+// integers by itself.
 //
-// Device constant: DEGREE, of the Coulomb polynomial.
+// Device constants: DEGREE, of the Coulomb polynomial, and FORCES_ALONE for steps that sum nothing else.
 #pragma once
 
 #include "alchemy/pair_sums.h"
@@ -19,9 +21,12 @@ BEGIN_KERNELS
 /// The atoms that one perturbed atom excludes, itself among them, are these of an array. They ascend.
 STRUCT(PerturbedAtom) { int atom, firstExcluded, excludedEnd; };
 
+STRUCT(RowLengths) { int near, far; };
+
 /// Per cluster: puts the atoms' states in their slots, marks the perturbed ones, and empties their rows.
 ITEM_KERNEL(placeStates, GLOBAL const int* RESTRICT atomOf, GLOBAL const AtomStates* RESTRICT byAtom,
-            GLOBAL AtomStates* RESTRICT states, GLOBAL uchar* RESTRICT perturbedBits, GLOBAL int* RESTRICT rowLengths) {
+            GLOBAL AtomStates* RESTRICT states, GLOBAL uchar* RESTRICT perturbedBits,
+            GLOBAL RowLengths* RESTRICT rowLengths) {
   BEGIN_ITEM;
   int bits = 0;
   UNROLL for (int k = 0; k < kClusterSize; ++k) {
@@ -31,7 +36,7 @@ ITEM_KERNEL(placeStates, GLOBAL const int* RESTRICT atomOf, GLOBAL const AtomSta
     states[slot] = own;
     if (own.perturbed < 0) continue;
     bits |= 1 << k;
-    rowLengths[own.perturbed] = 0;
+    rowLengths[own.perturbed].near = rowLengths[own.perturbed].far = 0;
   }
   perturbedBits[item] = (uchar)bits;
 }
@@ -52,12 +57,12 @@ DEVICE bool excludes(PerturbedAtom own, GLOBAL const int* excluded, int atom) {
 
 /// Per place in each stage of the outer list: lists its pairs with the tile's own atoms, where one of the two is
 /// perturbed. Rows hold stage entries, whose shifts count from the row's atom.
-ITEM_KERNEL(findPartners, const ListShape shape, float radius, int capacity, GLOBAL const Cell* RESTRICT cell,
-            GLOBAL const int4* RESTRICT positions, GLOBAL const int* RESTRICT atomOf,
+ITEM_KERNEL(findPartners, const ListShape shape, float nearRadius, float radius, int capacity,
+            GLOBAL const Cell* RESTRICT cell, GLOBAL const int4* RESTRICT positions, GLOBAL const int* RESTRICT atomOf,
             GLOBAL const int4* RESTRICT origins, GLOBAL const Tile* RESTRICT tiles, GLOBAL const uint* RESTRICT stages,
             GLOBAL const AtomStates* RESTRICT states, GLOBAL const uchar* RESTRICT perturbedBits,
             GLOBAL const PerturbedAtom* RESTRICT perturbed, GLOBAL const int* RESTRICT excluded,
-            GLOBAL int* RESTRICT rowLengths, GLOBAL uint* RESTRICT rows, GLOBAL int* RESTRICT status) {
+            GLOBAL RowLengths* RESTRICT rowLengths, GLOBAL uint* RESTRICT rows) {
   BEGIN_ITEM;
   const int tile = item / shape.stage, place = item - tile * shape.stage;
   if (place >= tiles[tile].count) return;
@@ -76,12 +81,10 @@ ITEM_KERNEL(findPartners, const ListShape shape, float radius, int capacity, GLO
     if (!(inner(r, r) < radius * radius)) continue;
     const int row = states[ownHasRow ? own : slot].perturbed;
     if (excludes(perturbed[row], excluded, atomOf[ownHasRow ? slot : own])) continue;
-    const int at = atomicAddInt(rowLengths + row, 1);
-    if (at < capacity) {
-      rows[(int64)row * capacity + at] = ownHasRow ? entry : backwards | (uint)own;
-    } else {
-      atomicMaxInt(status + kNeededPartners, at + 1);
-    }
+    const bool isNear = inner(r, r) < nearRadius * nearRadius;
+    const int at = atomicAddInt(isNear ? &rowLengths[row].near : &rowLengths[row].far, 1);
+    if (at < capacity)
+      rows[(int64)row * capacity + (isNear ? at : capacity - 1 - at)] = ownHasRow ? entry : backwards | (uint)own;
   }
 }
 
@@ -97,9 +100,14 @@ STRUCT(RowShape) {
 ITEM_KERNEL(perturbedPairs, LAMBDA_PARAMETERS, const PairModel model, const Softening core, const RowShape shape,
             GLOBAL const AtomStates* RESTRICT states, GLOBAL const float2* RESTRICT table,
             GLOBAL const PerturbedAtom* RESTRICT perturbed, GLOBAL const int* RESTRICT excluded,
-            GLOBAL const int* RESTRICT rowLengths, GLOBAL const uint* RESTRICT rows, GLOBAL const int* RESTRICT atomOf,
-            GLOBAL const uchar* RESTRICT roles, GLOBAL const uchar* RESTRICT energyGroupOf) {
+            GLOBAL const RowLengths* RESTRICT rowLengths, GLOBAL const uint* RESTRICT rows,
+            GLOBAL const int* RESTRICT atomOf, GLOBAL const uchar* RESTRICT roles,
+            GLOBAL const uchar* RESTRICT energyGroupOf) {
   BEGIN_ITEM;
+  LambdaTask due = task;
+#ifdef FORCES_ALONE
+  due.measure = due.energies = 0;
+#endif
   PairFlavour flavour = model.flavour;
   flavour.degree = PERTURBED_DEGREE;
   const int row = item / shape.lanes;
@@ -108,17 +116,23 @@ ITEM_KERNEL(perturbedPairs, LAMBDA_PARAMETERS, const PairModel model, const Soft
   if (slot < 0) return;
   // Of several ranks, each has the partners from its own lists, and the atom's owner takes the exclusions.
   const int exclusions = (roles[self.atom] & kOwned) != 0 ? self.excludedEnd - self.firstExcluded : 0;
-  const int end = exclusions + min(rowLengths[row], shape.capacity);
+  const RowLengths lengths = rowLengths[row];
+  const int partners = lengths.near + lengths.far, gap = shape.capacity - partners;
+  if (gap < 0) {
+    atomicMaxInt(status + kNeededPartners, partners);
+    return;
+  }
   const int4 position = positions[slot];
   const AtomStates own = states[slot];
   const Triangle toLength = cell->toLength;
 
   uint64 units[3] = {0, 0, 0};
-  for (int k = item - row * shape.lanes; k < end; k += shape.lanes) {
+  for (int k = item - row * shape.lanes; k < exclusions + partners; k += shape.lanes) {
     PerturbedPair pair;
     pair.excluded = k < exclusions;
-    const uint entry = pair.excluded ? (uint)slotOf[excluded[self.firstExcluded + k]]
-                                     : rows[(int64)row * shape.capacity + k - exclusions];
+    const int place = k - exclusions + (k - exclusions < lengths.near ? 0 : gap);
+    const uint entry =
+        pair.excluded ? (uint)slotOf[excluded[self.firstExcluded + k]] : rows[(int64)row * shape.capacity + place];
     const int partner = (int)(entry & kSlotMask);
     const AtomStates other = states[partner];
     pair.r = pair.excluded ? nearestImage(separation(positions[partner], position, toLength), toLength)
@@ -134,10 +148,10 @@ ITEM_KERNEL(perturbedPairs, LAMBDA_PARAMETERS, const PairModel model, const Soft
     pair.b = b;
     pair.coulombSum = kSumCoulomb;
     pair.lennardJonesSum = kSumLennardJones;
-    const bool byGroup = shape.hasEnergyGroups && task.energies;
+    const bool byGroup = shape.hasEnergyGroups && due.energies;
     pair.firstGroup = byGroup ? energyGroupOf[self.atom] : -1;
     pair.secondGroup = byGroup ? energyGroupOf[atomOf[partner]] : -1;
-    const float3 force = sumPair(&model, flavour, &core, &pair, &task, lambdas, item, sums, responses);
+    const float3 force = sumPair(&model, flavour, &core, &pair, &due, lambdas, item, sums, responses);
     if (largestMagnitude(force) == 0) continue;
     addForce(forces, task.forceLayout, partner, force, status);
     units[0] -= (uint64)roundToLong(FORCE_UNITS * force.x);
@@ -145,7 +159,8 @@ ITEM_KERNEL(perturbedPairs, LAMBDA_PARAMETERS, const PairModel model, const Soft
     units[2] -= (uint64)roundToLong(FORCE_UNITS * force.z);
   }
   UNROLL for (int c = 0; c < 3; ++c) {
-    if (units[c] != 0) addForceUnits(forces, task.forceLayout, slot + c * task.forceLayout.stride, (int64)units[c]);
+    if (units[c] != 0)
+      addSharedForceUnits(forces, task.forceLayout, slot + c * task.forceLayout.stride, (int64)units[c]);
   }
 }
 

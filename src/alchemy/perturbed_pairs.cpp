@@ -93,6 +93,7 @@ void PerturbedPairs::followSort() {
 void PerturbedPairs::plan(const kernels::PairModel& model) {
   model_ = model;
   perturbedPairs_.define({{"DEGREE", model.flavour.degree}});
+  forcesAlone_.define({{"DEGREE", model.flavour.degree}, {"FORCES_ALONE", 1}});
   radius_ = static_cast<float>(lists_.arrays().shape.outerRadius + kClusterReach);
   allocate(4 * std::numbers::pi / 3 * std::pow(radius_, 3) * state_.atoms.density());
 }
@@ -111,14 +112,18 @@ void PerturbedPairs::allocate(double partners) {
 void PerturbedPairs::search() {
   const Slots& s = state_.atoms.slots();
   const ListArrays& a = lists_.arrays();
-  findPartners_(Queue::kBonded, a.tileCount * a.shape.stage, a.shape, radius_, shape_.capacity, s.cell, s.positions,
-                s.atomOf, s.groupOrigins, a.tiles[Locality::kAll], a.stages, states_, perturbedBits_, perturbed_,
-                excluded_, rowLengths_, rows_, s.status);
+  // Few of the partners beyond this come within the cut-off before the next search.
+  const float nearRadius = std::lerp(a.shape.innerRadius, radius_, 0.3F);
+  findPartners_(Queue::kBonded, a.tileCount * a.shape.stage, a.shape, nearRadius, radius_, shape_.capacity, s.cell,
+                s.positions, s.atomOf, s.groupOrigins, a.tiles[Locality::kAll], a.stages, states_, perturbedBits_,
+                perturbed_, excluded_, rowLengths_, rows_);
 }
 
 void PerturbedPairs::enqueue() {
-  state_.launch(perturbedPairs_, perturbed_.size() * shape_.lanes, model_, core_, shape_, states_, table_, perturbed_,
-                excluded_, rowLengths_, rows_, state_.atoms.slots().atomOf, state_.atoms.slots().roles, energyGroupOf_);
+  const bool sums = state_.task.measure != 0 || state_.task.energies != 0;
+  state_.launch(sums ? perturbedPairs_ : forcesAlone_, perturbed_.size() * shape_.lanes, model_, core_, shape_, states_,
+                table_, perturbed_, excluded_, rowLengths_, rows_, state_.atoms.slots().atomOf,
+                state_.atoms.slots().roles, energyGroupOf_);
 }
 
 }  // namespace brisk

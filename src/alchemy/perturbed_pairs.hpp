@@ -40,7 +40,8 @@ class PerturbedPairs {
   Buffer<kernels::AtomStates> byAtom_, states_;
   Buffer<kernels::uchar> perturbedBits_, energyGroupOf_;
   Buffer<kernels::PerturbedAtom> perturbed_;
-  Buffer<int> excluded_, rowLengths_;
+  Buffer<int> excluded_;
+  Buffer<kernels::RowLengths> rowLengths_;
   Buffer<kernels::uint> rows_;
   Buffer<kernels::float2> table_;
 
@@ -48,6 +49,7 @@ class PerturbedPairs {
   BRISK_KERNEL(kFile, placeStates);
   BRISK_KERNEL(kFile, findPartners);
   BRISK_KERNEL(kFile, perturbedPairs);
+  decltype(perturbedPairs_) forcesAlone_ = perturbedPairs_.twin();
 };
 
 }  // namespace brisk

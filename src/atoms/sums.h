@@ -34,6 +34,15 @@ DEVICE void addForceUnits(GLOBAL int* forces, ForceLayout layout, int index, int
   }
 }
 
+/// The same for lanes that mostly add to one element at the same time.
+DEVICE void addSharedForceUnits(GLOBAL int* forces, ForceLayout layout, int index, int64 units) {
+  if (layout.wide) {
+    addForceUnits(forces, layout, index, units);
+  } else {
+    addToSharedInt(forces + index, (int)units);
+  }
+}
+
 // With these two, the force is sure to be in the sum only when the kernel has ended.
 
 DEVICE void addToSlot(GLOBAL int* forces, ForceLayout layout, int slot, int64 x, int64 y, int64 z) {

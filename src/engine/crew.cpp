@@ -149,8 +149,8 @@ class Follower {
   void start() {
     auto options = fromRankZero<DynamicsOptions>(*computing_);
     options.ranks = computing_.get();
-    dynamics_ = startDynamics(*device_, system_, *schedule_, options, {}, from_ ? &*from_ : nullptr,
-                              [](const std::string&) {});
+    dynamics_ =
+        startDynamics(*device_, system_, *schedule_, options, {}, from_ ? &*from_ : nullptr, [](const std::string&) {});
     from_.reset();
   }
 

@@ -35,8 +35,8 @@ void PairForces::plan() {
   const kernels::PairFlavour& flavour = model_.flavour;
   const DeviceInfo& device = device_.info();
   resident_ = residentTiles(device, atoms_, lists_);
-  // Few tiles need more threads each to hide latency. Registers are limited as for 640 threads in any case, which
-  // leaves some for the mesh kernels.
+  // Few tiles need more threads each to hide latency. Registers are limited so that five small groups or two large
+  // ones fit.
   const bool few = resident_ <= 2 || fittingTiles(device, lists_) <= 3;
   const int threads = std::min(device.subGroupThreads, few ? 256 : 128);
   const GroupShape shape{threads, lists_.stageBytes(), 640 / std::max(threads, 128)};

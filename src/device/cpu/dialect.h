@@ -84,6 +84,7 @@ DEVICE void addToSharedSum(int64* to, int64 x) {
   if (threadNumber >= kLastStripe) return atomicAddLong(to, x);
   *to = static_cast<int64>(static_cast<uint64>(*to) + static_cast<uint64>(x));
 }
+DEVICE void addToSharedInt(int* to, int x) { atomicAddInt(to, x); }
 DEVICE int stripedIndex(int stripe, int /*stripes*/, int value, int values) { return stripe * values + value; }
 
 /// Code that a group shares with its host form runs there as a group of one thread.

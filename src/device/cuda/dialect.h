@@ -90,18 +90,32 @@ DEVICE void finishCopies() {
 #endif
 }
 
-/// atomicAddLong, for lanes that mostly add to the same sum at the same time.
+#if __CUDA_ARCH__ >= 800
+/// The active lanes if they all have this address, or else none.
+DEVICE uint lanesSharing(const void* address) {
+  int same = 0;
+  return __match_all_sync(__activemask(), (uint)(uint64)address, &same);
+}
+#endif
+
+/// atomicAddLong and atomicAddInt, for lanes that mostly add to the same sum at the same time.
 DEVICE void addToSharedSum(int64* to, int64 x) {
 #if __CUDA_ARCH__ >= 800
-  const uint lanes = __activemask();
-  int same = 0;
-  __match_all_sync(lanes, (uint)(uint64)to, &same);
-  if (same && __all_sync(lanes, x >> 47 == x >> 63)) {
+  if (const uint lanes = lanesSharing(to); lanes != 0 && __all_sync(lanes, x >> 47 == x >> 63)) {
     x = (int64)__reduce_add_sync(lanes, (int)(x >> 24)) * (1 << 24) + __reduce_add_sync(lanes, (int)x & 0xFFFFFF);
     if (threadIdx.x % 32 != __ffs(lanes) - 1) return;
   }
 #endif
   atomicAddLong(to, x);
+}
+DEVICE void addToSharedInt(int* to, int x) {
+#if __CUDA_ARCH__ >= 800
+  if (const uint lanes = lanesSharing(to); lanes != 0) {
+    x = __reduce_add_sync(lanes, x);
+    if (threadIdx.x % 32 != __ffs(lanes) - 1) return;
+  }
+#endif
+  atomicAddInt(to, x);
 }
 
 DEVICE int stripeOf(int) { return blockIdx.x + threadIdx.x / 32; }

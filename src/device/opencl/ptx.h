@@ -36,17 +36,28 @@ DEVICE int64 sumOver(uint lanes, int x) {
   return sum;
 }
 
-/// Where all active lanes add to one sum, they first add up among themselves, in pieces of 22 bits.
-DEVICE void addToSharedSum(__global int64* to, int64 x) {
+/// The active lanes if they all have this address, or else none.
+DEVICE uint lanesSharing(ulong address) {
   uint lanes, agreeing;
   __asm__ volatile("activemask.b32 %0;" : "=r"(lanes));
-  __asm__ volatile("match.all.sync.b32 %0, %1, %2;" : "=r"(agreeing) : "r"((uint)(ulong)to), "r"(lanes));
-  if (agreeing != 0) {
+  __asm__ volatile("match.all.sync.b32 %0, %1, %2;" : "=r"(agreeing) : "r"((uint)address), "r"(lanes));
+  return agreeing;
+}
+DEVICE bool isFirstOf(uint lanes) { return (lanes & ((1U << get_local_id(0) % 32) - 1)) == 0; }
+
+/// Where all active lanes add to one sum, they first add up among themselves, in pieces of 22 bits.
+DEVICE void addToSharedSum(__global int64* to, int64 x) {
+  const uint lanes = lanesSharing((ulong)to);
+  if (lanes != 0) {
     const int64 high = sumOver(lanes, (int)(x >> 44)), middle = sumOver(lanes, (int)(x >> 22) & 0x3FFFFF);
     x = (high << 44) + (middle << 22) + sumOver(lanes, (int)x & 0x3FFFFF);
-    if ((lanes & ((1U << get_local_id(0) % 32) - 1)) != 0) return;
   }
-  atom_add(to, x);
+  if (isFirstOf(lanes)) atom_add(to, x);
+}
+DEVICE void addToSharedInt(__global int* to, int x) {
+  const uint lanes = lanesSharing((ulong)to);
+  if (lanes != 0) x = (int)sumOver(lanes, x);
+  if (isFirstOf(lanes)) atomic_add(to, x);
 }
 DEVICE int stripeOf(int item) { return (int)(get_group_id(0) + get_local_id(0) / 32); }
 DEVICE int stripedIndex(int stripe, int stripes, int value, int values) { return value * stripes + stripe; }
