@@ -19,9 +19,12 @@ namespace brisk {
 inline std::vector<std::byte> readBytes(const std::filesystem::path& path,
                                         void (*requireSignature)(std::span<const std::byte>)) {
   std::error_code failure;
-  const std::uintmax_t size = std::filesystem::file_size(path, failure);
-  if (failure) throw Error("{}", failure.message());
-  std::ifstream file(path, std::ios::binary);
+  if (!std::filesystem::is_regular_file(path, failure))
+    throw Error("{}", failure ? failure.message() : "it is not a regular file");
+  // The size is that of the open file, since a run may put a newer checkpoint under the name at any moment.
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  const auto size = static_cast<std::size_t>(file.tellg());
+  file.seekg(0);
   std::vector<std::byte> bytes;
   const auto readUpTo = [&](std::size_t end) {
     const std::size_t start = bytes.size();
@@ -29,7 +32,7 @@ inline std::vector<std::byte> readBytes(const std::filesystem::path& path,
     file.read(reinterpret_cast<char*>(bytes.data() + start), static_cast<std::streamsize>(end - start));
     if (!file) throw Error("{}", std::strerror(errno));
   };
-  readUpTo(std::min<std::uintmax_t>(size, 16));
+  readUpTo(std::min<std::size_t>(size, 16));
   requireSignature(bytes);
   readUpTo(size);
   return bytes;

@@ -4,6 +4,7 @@
 
 #include <random>
 #include <sstream>
+#include <thread>
 
 #include "formats/cpt.hpp"
 #include "formats/fuzz_target.hpp"
@@ -84,6 +85,20 @@ TEST_F(Input, TheBlockOfALaterReleaseIsPassedOver) {
   const Checkpoint read = parse(bytes + digest.take());
   EXPECT_EQ(read.run.atoms.positions, system_.state.positions);
   EXPECT_EQ(read.run.exact.value().engine, "a later Brisk");
+}
+
+TEST_F(Input, ACheckpointIsReadWholeWhileARunReplacesIt) {
+  const ScratchFolder folder;
+  std::ofstream(folder / "0") << encodeCpt(checkpoint(), system_, "1");
+  std::ofstream(folder / "1") << encodeCpt(checkpoint(), system_, "a longer version");
+  std::filesystem::copy_file(folder / "1", folder / "md.cpt");
+  const std::jthread run([&](const std::stop_token& stop) {
+    for (int turn = 0; !stop.stop_requested(); turn = 1 - turn) {
+      std::filesystem::create_hard_link(folder / std::to_string(turn), folder / "draft");
+      std::filesystem::rename(folder / "draft", folder / "md.cpt");
+    }
+  });
+  for (int read = 0; read < 1000; ++read) ASSERT_EQ(readCpt(folder / "md.cpt", system_).part, 7);
 }
 
 TEST_F(Input, ACheckpointOfOtherMethodsIsRefused) {
