@@ -1,13 +1,18 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(brisk VERSION 0.1.0 LANGUAGES CXX)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Brisk needs GCC 16 or later, and ${CMAKE_CXX_COMPILER} is GCC ${CMAKE_CXX_COMPILER_VERSION}. "
+                      "Set CXX to a newer one, and build in an empty folder.")
+endif()
 
 option(BRISK_TESTS "Build the tests" OFF)
 option(BRISK_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 set(BRISK_SYCL_COMPILER "" CACHE FILEPATH "Build the SYCL plug-in with this compiler: icpx, DPC++'s clang++ or acpp")
 
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
@@ -23,8 +28,6 @@ if(BRISK_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 include_directories(src include)
-
-find_package(fmt REQUIRED)
 
 # Each folder depends only on those before it.
 add_subdirectory(src/model)

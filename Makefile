@@ -9,18 +9,15 @@ CMAKE_FLAGS ?=
 SYCL_CXX ?= $(firstword $(shell command -v icpx; command -v acpp))
 JOBS ?= $(shell nproc)
 
-BUILD_PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libfftw3-dev libcli11-dev libfmt-dev libvkfft-dev \
-                  libmd-dev ocl-icd-opencl-dev
+BUILD_PACKAGES := ninja-build pkg-config libhwy-dev libfftw3-dev libcli11-dev libvkfft-dev libmd-dev ocl-icd-opencl-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev librapidcheck-dev pocl-opencl-icd libopenmpi-dev
-LINT_PACKAGES := $(TEST_PACKAGES) clang-format-19 clang-tidy-19
+LINT_PACKAGES := $(TEST_PACKAGES) clang-format-22 clang-tidy-22
 
 # A folder's files are compiled together, which takes a third of the time.
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=ON $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) -j $(JOBS)
 SOURCES = $(shell find include src tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
-# clang-tidy borrows GCC's omp.h, less an attribute that only GCC knows: Debian allows just one version of Clang's own.
-TIDY = run-clang-tidy-19 -quiet -j $(JOBS) -p $(BUILD) -config-file .clang-tidy \
-       -extra-arg=-idirafter$(shell g++ -print-file-name=include) '-extra-arg=-D__malloc__(...)=__malloc__'
+TIDY = run-clang-tidy-22 -quiet -j $(JOBS) -p $(BUILD) -config-file .clang-tidy -clang-tidy-binary tools/clang-tidy
 
 .PHONY: build demo test lint sycl
 .NOTPARALLEL:
@@ -51,7 +48,7 @@ test:
 # It cannot read the SYCL plug-in, whose headers only a SYCL compiler has.
 lint:
 	@tools/install-packages $(LINT_PACKAGES)
-	@clang-format-19 --dry-run --Werror $(SOURCES)
+	@clang-format-22 --dry-run --Werror $(SOURCES)
 	$(CONFIGURE) -DBRISK_TESTS=ON
 	$(COMPILE)
 	$(TIDY)

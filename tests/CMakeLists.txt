@@ -24,7 +24,7 @@ endwhile()
 add_library(test_support INTERFACE)
 target_include_directories(test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_support INTERFACE BRISK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(test_support INTERFACE ${libraries} fmt::fmt rapidcheck GTest::gtest)
+target_link_libraries(test_support INTERFACE ${libraries} rapidcheck GTest::gtest)
 
 # The double-precision reference is a library; its own tests are the files named *_test.cpp.
 file(GLOB reference_sources CONFIGURE_DEPENDS reference/*.cpp)

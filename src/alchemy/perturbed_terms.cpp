@@ -114,7 +114,7 @@ std::vector<PerturbedRestraint> perturbedRestraintsOf(const System& system) {
 
 bool canBePerturbed(Term term) {
   return term == Term::kPositionRestraint || term == Term::kConstraint || term == Term::kConstraintWithoutBond ||
-         std::ranges::find(kRules, term, &Rule::term) != kRules.end();
+         std::ranges::contains(kRules, term, &Rule::term);
 }
 
 System withoutPerturbedTerms(const System& system) {
@@ -130,7 +130,7 @@ System withoutPerturbedTerms(const System& system) {
         const std::span<const int> atoms = all.atomsOf(n);
         if (isTaken(system, rule.term, atoms, all.parameters[n], atomAt)) continue;
         kept.parameters.push_back(all.parameters[n]);
-        kept.atoms.insert(kept.atoms.end(), atoms.begin(), atoms.end());
+        kept.atoms.append_range(atoms);
       }
     }
   };

@@ -210,7 +210,7 @@ class Converter {
 
 bool isSupportedBondedTerm(Term term) {
   return term == Term::kConnection || term == Term::kPositionRestraint || term == Term::kFlatBottomedRestraint ||
-         term == Term::kDistanceRestraint || std::ranges::find(kRules, term, &Rule::term) != kRules.end();
+         term == Term::kDistanceRestraint || std::ranges::contains(kRules, term, &Rule::term);
 }
 
 BondedTerms::BondedTerms(const System& system) {

@@ -1,6 +1,6 @@
 #include "cli/devices.hpp"
 
-#include <fmt/core.h>
+#include <print>
 
 #include "brisk/simulation.hpp"
 
@@ -8,9 +8,9 @@ namespace brisk {
 
 void printDevices() {
   for (const BackendStatus& status : listBackends()) {
-    fmt::print("  {:8}{}{}\n", status.backend, status.works ? "" : "not available. ", status.detail);
+    std::println("  {:8}{}{}", status.backend, status.works ? "" : "not available. ", status.detail);
     int number = 0;
-    for (const std::string& device : status.devices) fmt::print("    -gpu_id {}  {}\n", number++, device);
+    for (const std::string& device : status.devices) std::println("    -gpu_id {}  {}", number++, device);
   }
 }
 

@@ -1,10 +1,10 @@
 #include "cli/hand_over.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
+#include <format>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -33,7 +33,7 @@ void handOverToGromacs(char** arguments, const std::string& command) {
       std::error_code ignored;
       std::string program = (fs::path(folder.empty() ? "." : folder) / name).string();
       if (!fs::is_regular_file(program, ignored) || fs::equivalent(program, "/proc/self/exe", ignored) ||
-          tried.find(':' + program + ':') != std::string::npos) {
+          tried.contains(':' + program + ':')) {
         continue;
       }
       setenv(kTriedVariable, (tried + program + ':').c_str(), 1);
@@ -42,7 +42,7 @@ void handOverToGromacs(char** arguments, const std::string& command) {
     }
   }
   throw std::runtime_error(
-      fmt::format("'{}' is not a command of Brisk, and there is no GROMACS (gmx) on PATH to hand it to.\n'brisk -h' "
+      std::format("'{}' is not a command of Brisk, and there is no GROMACS (gmx) on PATH to hand it to.\n'brisk -h' "
                   "lists the commands.",
                   command));
 }

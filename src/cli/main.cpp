@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -8,6 +7,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <print>
 #include <thread>
 
 #include "brisk/ensemble.hpp"
@@ -16,6 +16,7 @@
 #include "cli/hand_over.hpp"
 #include "cli/options.hpp"
 #include "cli/progress_line.hpp"
+#include "model/text.hpp"
 
 namespace brisk {
 namespace {
@@ -57,8 +58,8 @@ void applyToProcess(Request& request) {
 }
 
 int printVersion() {
-  fmt::print("Brisk {}\n\nGROMACS version:     {}\nPrecision:           mixed\n\nBackends:\n", version(),
-             gromacsVersion());
+  std::println("Brisk {}\n\nGROMACS version:     {}\nPrecision:           mixed\n\nBackends:", version(),
+               gromacsVersion());
   printDevices();
   return 0;
 }
@@ -67,7 +68,7 @@ int printManual(bool completion) {
   std::array<CommandHelp, 3> commands{{{}, {}, {"devices", "Lists the backends and their devices.", "", {}, {}}}};
   static_cast<void>(parseMdrun({}, &commands[0]));
   static_cast<void>(parseCheck({}, &commands[1]));
-  fmt::print("{}", completion ? completionScript(commands) : manPage(kUsage, commands));
+  std::print("{}", completion ? completionScript(commands) : manPage(kUsage, commands));
   return 0;
 }
 
@@ -92,7 +93,7 @@ int mdrun(const Words& words, const Words& commandLine) {
   if (!request) return 0;
   if (request->wantsVersion) return printVersion();
   applyToProcess(*request);
-  request->options.commandLine = fmt::format("{}", fmt::join(commandLine, " "));
+  request->options.commandLine = joined(commandLine, " ");
   const bool terminal = isatty(STDERR_FILENO) != 0;
   ProgressLine line(terminal);
   RunObserver observer{[&](const std::string& text) { line.say(text); }, {}, [] { return stopSignals > 0; }};
@@ -108,12 +109,12 @@ int check(std::optional<Request> request) {
   const RunNeeds needs = trySimulation(request->files.input, request->options);
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  fmt::print(
+  std::println(
       "{} runs: {} atoms.\nBackend {}\nMemory: {} MB of arrays on the device, and {} MB for the whole process on the "
-      "host.\n",
+      "host.",
       request->files.input.string(), needs.atoms, needs.device, needs.deviceBytes / 1'000'000 + 1,
       usage.ru_maxrss * 1024 / 1'000'000 + 1);
-  if (!needs.plan.empty()) fmt::print("{}\n", needs.plan);
+  if (!needs.plan.empty()) std::println("{}", needs.plan);
   return 0;
 }
 
@@ -124,7 +125,7 @@ int dispatch(int count, char** arguments) {
   const auto place = std::ranges::find_if(
       words, [](const std::string& word) { return std::isalpha(static_cast<unsigned char>(word[0])) != 0; });
   const auto has = [&](const std::string& name) {
-    return std::ranges::count(words, '-' + name) + std::ranges::count(words, "--" + name) > 0;
+    return std::ranges::contains(words, '-' + name) || std::ranges::contains(words, "--" + name);
   };
   if (place == words.end()) {
     if (has("version")) return printVersion();
@@ -150,6 +151,7 @@ int dispatch(int count, char** arguments) {
 }  // namespace brisk
 
 int main(int argc, char** argv) try { return brisk::dispatch(argc, argv); } catch (const std::exception& error) {
+  // NOLINTNEXTLINE(modernize-use-std-print): that may throw.
   if (brisk::printsFailure) std::fprintf(stderr, "\nFatal error:\n%s\n", brisk::explain(error));
   return 1;
 }

@@ -1,8 +1,9 @@
 #include "cli/manual.hpp"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "brisk/simulation.hpp"
+#include "model/text.hpp"
 
 namespace brisk {
 namespace {
@@ -15,22 +16,22 @@ std::string roff(std::string_view text) {
 
 std::string valueOf(const CommandHelp::Option& option) {
   if (option.isFlag) return "";
-  if (!option.extensions.empty()) return fmt::format("FILE{}", fmt::join(option.extensions, "|"));
-  return option.choices.empty() ? "VALUE" : fmt::format("{}", fmt::join(option.choices, "|"));
+  if (!option.extensions.empty()) return "FILE" + joined(option.extensions, "|");
+  return option.choices.empty() ? "VALUE" : joined(option.choices, "|");
 }
 
 }  // namespace
 
 std::string manPage(std::string_view usage, std::span<const CommandHelp> commands) {
   const std::size_t blank = usage.find("\n\n");
-  std::string page = fmt::format(
+  std::string page = std::format(
       ".TH BRISK 1 \"\" \"Brisk {}\"\n.SH NAME\nbrisk \\- molecular dynamics engine\n.SH SYNOPSIS\n.nf\n{}.fi\n"
       ".SH DESCRIPTION\n{}\n",
       version(), roff(usage.substr(blank + 2)), roff(usage.substr(0, blank)));
   for (const CommandHelp& command : commands) {
-    page += fmt::format(".SS brisk {}\n{}\n", command.name, roff(command.purpose + ' ' + command.footer));
+    page += std::format(".SS brisk {}\n{}\n", command.name, roff(command.purpose + ' ' + command.footer));
     for (const CommandHelp::Option& option : command.options) {
-      page += fmt::format(".TP\n\\fB\\-{}{}\\fR \\fI{}\\fR\n{}\n", option.isFlag ? "[no]" : "", option.name,
+      page += std::format(".TP\n\\fB\\-{}{}\\fR \\fI{}\\fR\n{}\n", option.isFlag ? "[no]" : "", option.name,
                           roff(valueOf(option)), roff(option.help));
     }
   }
@@ -42,17 +43,17 @@ std::string completionScript(std::span<const CommandHelp> commands) {
   for (const CommandHelp& command : commands) {
     std::string options;
     for (const CommandHelp::Option& option : command.options) {
-      options += fmt::format(fmt::runtime(option.isFlag ? " -{0} -no{0}" : " -{0}"), option.name);
+      options += option.isFlag ? std::format(" -{0} -no{0}", option.name) : " -" + option.name;
       if (option.isFlag) continue;
-      cases += fmt::format("    '{} -{}') words='{}' extensions='{}' ;;\n", command.name, option.name,
-                           fmt::join(option.choices, " "), fmt::join(option.extensions, " "));
+      cases += std::format("    '{} -{}') words='{}' extensions='{}' ;;\n", command.name, option.name,
+                           joined(option.choices, " "), joined(option.extensions, " "));
     }
-    cases += fmt::format("    '{} '*) words='-h{}' extensions='{}' ;;\n", command.name, options,
-                         fmt::join(command.operandExtensions, " "));
+    cases += std::format("    '{} '*) words='-h{}' extensions='{}' ;;\n", command.name, options,
+                         joined(command.operandExtensions, " "));
     names += command.name + ' ';
   }
   // Where nothing is offered, as for the commands of GROMACS, the shell falls back on all files.
-  return fmt::format(R"(_brisk() {{
+  return std::format(R"(_brisk() {{
   local word=${{COMP_WORDS[COMP_CWORD]}} words= extensions= extension
   if ((COMP_CWORD == 1)); then words='{}--help --version'; else case "${{COMP_WORDS[1]}} ${{COMP_WORDS[COMP_CWORD-1]}}" in
 {}  esac; fi

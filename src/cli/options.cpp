@@ -1,13 +1,14 @@
 #include "cli/options.hpp"
 
-#include <fmt/format.h>
-
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <format>
 #include <numeric>
+#include <print>
 #include <set>
 
 #include "brisk/job.hpp"
+#include "model/text.hpp"
 
 namespace brisk {
 namespace {
@@ -108,7 +109,7 @@ class Parser {
   }
   CLI::Option* value(const std::string& name) { return app_.add_option("--" + name); }
   void flag(const std::string& name, bool& target, const std::string& help = "") {
-    app_.add_flag(fmt::format("--{0},!--no{0}", name), target, help);
+    app_.add_flag(std::format("--{0},!--no{0}", name), target, help);
   }
   [[nodiscard]] CLI::App& app() { return app_; }
   [[nodiscard]] bool isGiven(const std::string& name) const { return app_.count("--" + name) > 0; }
@@ -140,7 +141,7 @@ class Parser {
         if (option->get_description().empty()) option->group("");
       }
       app_.formatter(std::make_shared<HelpFormatter>());
-      fmt::print("{}", app_.help());
+      std::print("{}", app_.help());
       return false;
     } catch (const CLI::ParseError& error) {
       refuse(withOneDash(error.what()));
@@ -177,7 +178,7 @@ class Parser {
   }
 
   [[noreturn]] void refuse(const std::string& message) const {
-    throw std::runtime_error(fmt::format("{}\n'{} -h' lists the options.", message, app_.get_name()));
+    throw std::runtime_error(std::format("{}\n'{} -h' lists the options.", message, app_.get_name()));
   }
 
   [[nodiscard]] const CLI::Option& find(const std::string& name) const {
@@ -187,7 +188,7 @@ class Parser {
       std::ranges::copy(option->get_lnames(), std::back_inserter(names));
     const std::string start = CLI::detail::to_lower(name.substr(0, 40));
     refuse(
-        fmt::format("There is no option -{}. The nearest is -{}.", name,
+        std::format("There is no option -{}. The nearest is -{}.", name,
                     std::ranges::min(names, {}, [&](const std::string& known) { return editDistance(start, known); })));
   }
 
@@ -226,7 +227,7 @@ class HardwareOptions {
     // A list is either digits, or numbers between commas.
     const std::string& list = gpus_.empty() ? tasks_ : gpus_;
     Words numbers;
-    if (list.find(',') != std::string::npos) {
+    if (list.contains(',')) {
       numbers = CLI::detail::split(list, ',');
     } else {
       for (const char digit : list) numbers.emplace_back(1, digit);
@@ -234,7 +235,7 @@ class HardwareOptions {
     for (const std::string& number : numbers) {
       if (number.empty() || number.size() > 4 || number.find_first_not_of("0123456789") != std::string::npos) {
         throw std::runtime_error(
-            fmt::format("-gpu_id and -gputasks take numbers, such as 0, 01 or 0,1, and not '{}'.", list));
+            std::format("-gpu_id and -gputasks take numbers, such as 0, 01 or 0,1, and not '{}'.", list));
       }
       options.gpus.push_back(std::stoi(number));
     }
@@ -274,20 +275,20 @@ class ForeignOptions {
     for (const Refusal& refusal : kRefusals) {
       if (parser_.isGiven(refusal.name) &&
           (refusal.off == nullptr || parser_.valuesOf(refusal.name) != Words{refusal.off})) {
-        refused.push_back(fmt::format("-{} ({})", refusal.name, refusal.method));
+        refused.push_back(std::format("-{} ({})", refusal.name, refusal.method));
       }
     }
     for (const auto& [name, on] : interactive_) {
-      if (on) refused.push_back(fmt::format("-{} (interactive dynamics)", name));
+      if (on) refused.push_back(std::format("-{} (interactive dynamics)", name));
     }
     if (!refused.empty())
-      throw std::runtime_error(fmt::format("Brisk does not support:\n  {}", fmt::join(refused, "\n  ")));
+      throw std::runtime_error(std::format("Brisk does not support:\n  {}", joined(refused, "\n  ")));
     std::ranges::copy_if(idle_, std::back_inserter(idle),
                          [&](const std::string& name) { return parser_.isGiven(name); });
     if (idle.empty()) return;
     options.notes.push_back(
-        fmt::format("Note: Brisk plans the step and its division among ranks by itself, and has no use for -{}.",
-                    fmt::join(idle, " -")));
+        std::format("Note: Brisk plans the step and its division among ranks by itself, and has no use for -{}.",
+                    joined(idle, " -")));
   }
 
  private:
@@ -302,10 +303,10 @@ class ForeignOptions {
 /// Adds the default extension to a name that has none of the option's, or for an input the first with which it exists.
 fs::path withExtension(const fs::path& path, const FileOption& option) {
   const Words extensions = wordsOf(option.extensions), others = wordsOf(option.otherExtensions);
-  if (std::ranges::count(extensions, path.extension().string()) > 0) return path;
-  if (path.has_extension() && std::ranges::count(others, path.extension().string()) > 0) {
-    throw std::runtime_error(fmt::format("-{} {}: Brisk does not support this format. It takes {}.", option.name,
-                                         path.string(), fmt::join(extensions, ", ")));
+  if (std::ranges::contains(extensions, path.extension().string())) return path;
+  if (path.has_extension() && std::ranges::contains(others, path.extension().string())) {
+    throw std::runtime_error(std::format("-{} {}: Brisk does not support this format. It takes {}.", option.name,
+                                         path.string(), joined(extensions, ", ")));
   }
   for (const std::string& extension : extensions) {
     if (option.path == &RunFiles::rerunTrajectory && fs::exists(path.string() + extension))
@@ -340,7 +341,7 @@ std::optional<Request> parseMdrun(const Words& words, CommandHelp* help) {
   for (const FileOption& file : kFileOptions) {
     parser
         .value(file.name, request.files.*file.path,
-               fmt::format("{} ({}{})", file.help, file.stem, wordsOf(file.extensions)[0]))
+               std::format("{} ({}{})", file.help, file.stem, wordsOf(file.extensions)[0]))
         ->expected(0, 1);
   }
   parser.value("nsteps", steps,

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <format>
 #include <string>
 
 #include "brisk/simulation.hpp"
@@ -23,12 +22,12 @@ class ProgressLine {
     const auto now = std::chrono::steady_clock::now();
     if (!progress.ended && now - shown_ < std::chrono::milliseconds(terminal_ ? 200 : 10'000)) return;
     shown_ = now;
-    std::string text = fmt::format("step {}", progress.stepsDone);
-    if (progress.steps >= 0) text += fmt::format(" of {}, {} left", progress.steps, duration(progress.secondsLeft));
-    text += fmt::format(", {:.1f} ns/day", progress.nanosecondsPerDay);
+    std::string text = std::format("step {}", progress.stepsDone);
+    if (progress.steps >= 0) text += std::format(" of {}, {} left", progress.steps, duration(progress.secondsLeft));
+    text += std::format(", {:.1f} ns/day", progress.nanosecondsPerDay);
     if (!terminal_) return say(text);
     // Lines do not wrap meanwhile, or a narrow terminal would scroll.
-    std::fputs(fmt::format("\r\033[K\033[?7l{}{}\033[?7h", bar(progress), text).c_str(), stderr);
+    std::fputs(std::format("\r\033[K\033[?7l{}{}\033[?7h", bar(progress), text).c_str(), stderr);
     inBar_ = true;
   }
 
@@ -48,14 +47,14 @@ class ProgressLine {
     constexpr int kWidth = 16;
     if (progress.steps <= 0) return "";
     const double share = static_cast<double>(progress.stepsDone) / static_cast<double>(progress.steps);
-    return fmt::format("[{:<{}}] {:3.0f}% ", std::string(static_cast<int>(share * kWidth), '#'), kWidth,
+    return std::format("[{:<{}}] {:3.0f}% ", std::string(static_cast<int>(share * kWidth), '#'), kWidth,
                        std::floor(100 * share));
   }
 
   static std::string duration(double seconds) {
-    if (seconds < 120) return fmt::format("{:.0f} s", seconds);
-    if (seconds < 2 * 3600) return fmt::format("{:.0f} min", seconds / 60);
-    return seconds < 2 * 86400 ? fmt::format("{:.1f} h", seconds / 3600) : fmt::format("{:.1f} days", seconds / 86400);
+    if (seconds < 120) return std::format("{:.0f} s", seconds);
+    if (seconds < 2 * 3600) return std::format("{:.0f} min", seconds / 60);
+    return seconds < 2 * 86400 ? std::format("{:.1f} h", seconds / 3600) : std::format("{:.1f} days", seconds / 86400);
   }
 
   bool terminal_;

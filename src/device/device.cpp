@@ -1,6 +1,7 @@
 #include "device/device.hpp"
 
 #include <algorithm>
+#include <format>
 
 #include "device/backends.hpp"
 #include "device/host_assistance.hpp"
@@ -35,9 +36,9 @@ std::string_view objectionTo(const Offer& offer, Kind kind) {
 std::string describe(const Offer& offer) {
   const DeviceInfo& info = offer.info;
   if (const std::string_view objection = objectionTo(offer, Kind::kAny); !objection.empty()) {
-    return fmt::format("{}: cannot be used, since it {}", info.name, objection);
+    return std::format("{}: cannot be used, since it {}", info.name, objection);
   }
-  return fmt::format("{}: {}, {} compute units, {} kB of local memory, {} sub-groups{}", info.name,
+  return std::format("{}: {}, {} compute units, {} kB of local memory, {} sub-groups{}", info.name,
                      info.isGpu ? "GPU" : "CPU", info.computeUnits, (info.localBytes + 512) / 1024,
                      info.subGroupThreads > 32 ? "native" : "emulated", info.hasDouble ? "" : ", no double precision");
 }
@@ -52,7 +53,7 @@ Offer chooseOffer(std::vector<Offer> offers, const DeviceRequest& request) {
     const std::string_view objection = objectionTo(offer, request.kind);
     if (objection.empty() && (fitting.empty() || fitting.front().info.isGpu == offer.info.isGpu))
       fitting.push_back(offer);
-    reasons += fmt::format(" Device {} ({}) {}.", index, offer.info.name, objection);
+    reasons += std::format(" Device {} ({}) {}.", index, offer.info.name, objection);
   }
   if (!fitting.empty()) return fitting[request.turn % fitting.size()];
   if (reasons.empty()) {
@@ -92,7 +93,7 @@ std::unique_ptr<Device> openDevice(const DeviceRequest& request) {
       return openOffer(offers,
                        {.kind = Kind::kGpu, .backend = backend.name, .index = request.index, .turn = request.turn});
     } catch (const Error& error) {
-      reasons += fmt::format("\n  {}", error.what());
+      reasons += std::format("\n  {}", error.what());
     }
   }
   if (request.kind == Kind::kGpu || request.index >= 0) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <format>
 #include <fstream>
 #include <map>
 #include <mutex>
@@ -24,7 +25,7 @@ void expand(std::string_view path, std::string_view backend, std::set<std::strin
   if (!open.emplace(path).second) return;
 
   // A guard stands in for "#pragma once", because only the compiler knows which branches of an #if count.
-  text += fmt::format("#ifndef FILE_{0}\n#define FILE_{0}\n", file - files.begin());
+  text += std::format("#ifndef FILE_{0}\n#define FILE_{0}\n", file - files.begin());
   constexpr std::string_view kInclude = "#include \"";
   std::stringstream lines{std::string(file->text)};
   for (std::string line; std::getline(lines, line);) {
@@ -48,7 +49,7 @@ std::filesystem::path cacheFolder() {
   return {};
 }
 
-std::string digest(std::string_view bytes) { return fmt::format("{:016x}", std::hash<std::string_view>()(bytes)); }
+std::string digest(std::string_view bytes) { return std::format("{:016x}", std::hash<std::string_view>()(bytes)); }
 
 /// Of the simulations in a process that need one binary, the first compiles it and the others then find it.
 std::mutex& mutexOf(const std::string& name) {
@@ -75,8 +76,8 @@ std::string expandedText(std::string_view file, std::string_view backend) {
 
 std::string programText(const KernelSpec& spec) {
   std::string text =
-      fmt::format("#define GROUP_SIZE {}\n#define GROUPS_PER_UNIT {}\n", spec.groupSize, spec.groupsPerUnit);
-  for (const auto& [name, value] : spec.constants) text += fmt::format("#define {} {}\n", name, value);
+      std::format("#define GROUP_SIZE {}\n#define GROUPS_PER_UNIT {}\n", spec.groupSize, spec.groupsPerUnit);
+  for (const auto& [name, value] : spec.constants) text += std::format("#define {} {}\n", name, value);
   return text + expandedText(spec.file);
 }
 
@@ -97,7 +98,7 @@ std::string cachedBinary(std::string_view key, const std::function<std::string()
   std::string binary = compile();
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
-  const std::filesystem::path draft = folder / fmt::format("{}.{:x}", name, std::random_device()());
+  const std::filesystem::path draft = folder / std::format("{}.{:x}", name, std::random_device()());
   std::ofstream(draft, std::ios::binary) << digest(binary) << binary;
   std::filesystem::rename(draft, folder / name, ignored);
   return binary;

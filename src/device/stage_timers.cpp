@@ -1,8 +1,7 @@
 #include "device/stage_timers.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 
 namespace brisk {
 
@@ -27,14 +26,14 @@ std::string StageTimers::table(std::int64_t steps) {
   collect();
   const double perStep = 1e6 / static_cast<double>(std::max<std::int64_t>(steps, 1));
   std::string text = "Stage timings, from device events, with one stage running at a time:\n";
-  text += fmt::format(" {:<24}{:>10}{:>14}{:>14}\n", "Stage", "Calls", "us per call", "us per step");
+  text += std::format(" {:<24}{:>10}{:>14}{:>14}\n", "Stage", "Calls", "us per call", "us per step");
   double sum = 0;
   for (const Total& total : totals_) {
-    text += fmt::format(" {:<24}{:>10}{:>14.1f}{:>14.1f}\n", total.stage, total.calls,
+    text += std::format(" {:<24}{:>10}{:>14.1f}{:>14.1f}\n", total.stage, total.calls,
                         total.seconds * 1e6 / static_cast<double>(total.calls), total.seconds * perStep);
     sum += total.seconds;
   }
-  return text + fmt::format(" {:<48}{:>14.1f}", "Sum", sum * perStep);
+  return text + std::format(" {:<48}{:>14.1f}", "Sum", sum * perStep);
 }
 
 }  // namespace brisk

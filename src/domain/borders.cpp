@@ -23,7 +23,7 @@ void cutEvenly(std::span<const int> columns, std::span<const int> work, int part
 std::vector<int> drawBorders(const kernels::Grid& grid, std::span<const int> work, int ranks) {
   const int strips = std::clamp<int>(std::lround(std::sqrt(1.0 * ranks * grid.columnsY / grid.columnsX)), 1, ranks);
   std::vector<int> columns(work.size()), columnRanks(work.size());
-  std::iota(columns.begin(), columns.end(), 0);
+  std::ranges::iota(columns, 0);
   std::vector<std::vector<int>> stripColumns(strips);
   cutEvenly(columns, work, ranks, [&](int column, int rank) { stripColumns[rank * strips / ranks].push_back(column); });
   const auto firstRankOf = [&](int strip) { return (strip * ranks + strips - 1) / strips; };
@@ -58,7 +58,7 @@ Holders::Holders(const kernels::Grid& grid, const kernels::Cell& cell, std::span
                     forEachNear(low, widthX, grid.columnsX, std::sqrt(std::max(reach * reach - gap * gap, 0.0)),
                                 [&](int, int x, double) {
                                   const int rank = columnRanks[y * grid.columnsX + x];
-                                  if (std::find(ranks.begin() + starts.back(), ranks.end(), rank) == ranks.end())
+                                  if (!std::ranges::contains(ranks.begin() + starts.back(), ranks.end(), rank))
                                     ranks.push_back(rank);
                                 });
                   });

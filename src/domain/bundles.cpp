@@ -9,7 +9,7 @@ namespace brisk {
 
 std::vector<int> bundleLeadersOf(const System& system) {
   std::vector<int> leaders(system.topology.atomCount);
-  std::iota(leaders.begin(), leaders.end(), 0);
+  std::ranges::iota(leaders, 0);
   const auto leaderOf = [&](int atom) {
     while (leaders[atom] != atom) atom = leaders[atom] = leaders[leaders[atom]];
     return atom;

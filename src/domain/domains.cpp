@@ -1,6 +1,6 @@
 #include "domain/domains.hpp"
 
-#include <fmt/core.h>
+#include <format>
 
 #include "domain/halo.hpp"
 #include "domain/migration.hpp"
@@ -43,7 +43,7 @@ class Domain final : public Sharing {
   [[nodiscard]] std::string describe(const Slots& slots) override {
     std::array most{slots.ownCount, migration_.heldAtoms(), halo_.borrowedAtoms()};
     ranks_.maximum(most);
-    return fmt::format(
+    return std::format(
         "Domains: a rank owns up to {} atoms, holds {}, and borrows {} at each step; the most work is {:.1f}% above "
         "the mean.",
         most[0], most[1], most[2], 100 * (migration_.imbalance() - 1));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <limits>
 #include <numeric>
 
@@ -63,7 +64,7 @@ class Inspector {
   /// Sorts the atoms by small cells and compares neighbours in that order, which finds those that nearly coincide.
   [[nodiscard]] Contact overlapAnywhere() const {
     std::vector<int> order(topology_.atomCount);
-    std::iota(order.begin(), order.end(), 0);
+    std::ranges::iota(order, 0);
     std::ranges::sort(order, {}, [&](int atom) {
       const auto [x, y, z] = state_.positions[atom];
       return std::array{std::floor(x / kOverlap), std::floor(y / kOverlap), double{z}};
@@ -77,7 +78,7 @@ class Inspector {
   [[nodiscard]] bool excludes(int a, int b) const {
     const AtomLocation place = topology_.locate(a);
     const std::span<const int> excluded = topology_.typeOf(topology_.blocks[place.block]).exclusions.of(place.atom);
-    return a == b || std::ranges::find(excluded, b - a + place.atom) != excluded.end();
+    return a == b || std::ranges::contains(excluded, b - a + place.atom);
   }
 
   void consider(int a, int b, Contact& closest) const {
@@ -93,7 +94,7 @@ class Inspector {
 };
 
 std::string describe(const Topology& topology, const Contact& contact) {
-  return fmt::format("{} and {} are only {:.3f} nm apart", describeAtom(topology, contact.atom),
+  return std::format("{} and {} are only {:.3f} nm apart", describeAtom(topology, contact.atom),
                      describeAtom(topology, contact.other), contact.distance);
 }
 
@@ -102,7 +103,7 @@ std::string likelyCause(const System& system, const State& sound, int atom) {
   const Topology& topology = system.topology;
   const Inspector atStart(system, system.state), atEnd(system, sound);
   if (const Contact contact = atStart.overlapNear(atom); contact.atom >= 0) {
-    return fmt::format("in the starting structure, {}. Minimise the energy first.", describe(topology, contact));
+    return std::format("in the starting structure, {}. Minimise the energy first.", describe(topology, contact));
   }
   double lightest = std::numeric_limits<double>::infinity();
   for (const int member : atEnd.around(atom, kUnitRadius)) {
@@ -111,15 +112,15 @@ std::string likelyCause(const System& system, const State& sound, int atom) {
     if (mass <= 0) continue;
     lightest = std::min(lightest, mass);
     if (speed > kTooFast) {
-      return fmt::format("{} starts at {:.3g} nm/ps. Generate new velocities.", describeAtom(topology, member), speed);
+      return std::format("{} starts at {:.3g} nm/ps. Generate new velocities.", describeAtom(topology, member), speed);
     }
   }
   if (const double step = system.parameters.timeStep; step > kLongestStepOfHydrogen * std::sqrt(lightest)) {
-    return fmt::format("the time step of {:g} fs is too long for atoms of mass {:.3g}. Shorten it.",
+    return std::format("the time step of {:g} fs is too long for atoms of mass {:.3g}. Shorten it.",
                        static_cast<float>(1000 * step), lightest);
   }
   if (const Contact contact = atEnd.overlapNear(atom); contact.atom >= 0) {
-    return fmt::format("{}. Check their charges, Lennard-Jones parameters and exclusions, and equilibrate more gently.",
+    return std::format("{}. Check their charges, Lennard-Jones parameters and exclusions, and equilibrate more gently.",
                        describe(topology, contact));
   }
   return "strain or wrong parameters near that atom. Check its bonds, constraints and restraints, minimise further, "
@@ -136,8 +137,8 @@ std::string explain(const System& system, const State& sound, const Failure& fai
   if (atom < 0)
     return "a force is not finite.\nLikely cause: a bonded term with wrong parameters or a singular geometry.";
   const std::string name = describeAtom(system.topology, atom);
-  return fmt::format("{}.\nLikely cause: {}",
-                     failure.kind == Failure::Kind::kForce ? fmt::format("the force near {} is not finite", name)
+  return std::format("{}.\nLikely cause: {}",
+                     failure.kind == Failure::Kind::kForce ? std::format("the force near {} is not finite", name)
                                                            : name + " moved too far to go on",
                      likelyCause(system, sound, atom));
 }
@@ -149,7 +150,7 @@ BlowUp::BlowUp(const System& system, State sound, const Failure& failure)
       sound_(std::move(sound)) {}
 
 std::string explainFailedStart(const System& system, int atom) {
-  return fmt::format("The starting structure cannot be made to satisfy the constraints around {}.\nLikely cause: {}",
+  return std::format("The starting structure cannot be made to satisfy the constraints around {}.\nLikely cause: {}",
                      describeAtom(system.topology, atom), likelyCause(system, system.state, atom));
 }
 
@@ -160,7 +161,7 @@ std::string describeAtom(const Topology& topology, int atom) {
   });
   const MoleculeType& type = topology.typeOf(topology.blocks[topology.locate(atom).block]);
   const Atom& found = topology.atom(atom);
-  return fmt::format("atom {} ({} of residue {} {} in {})", atom + 1, found.name, type.residues[found.residue].name,
+  return std::format("atom {} ({} of residue {} {} in {})", atom + 1, found.name, type.residues[found.residue].name,
                      numbering.numberOf(type, found), type.name);
 }
 

@@ -1,5 +1,6 @@
 #include "engine/crew.hpp"
 
+#include <format>
 #include <thread>
 
 #include "domain/domains.hpp"
@@ -70,9 +71,9 @@ std::string rosterOf(Ranks& computing, const DeviceInfo& device) {
         "with -gpu_id.",
         device.name);
   }
-  const std::string line = fmt::format("\n  Rank {}: {}", computing.rank(), device.title());
+  const std::string line = std::format("\n  Rank {}: {}", computing.rank(), device.title());
   const std::vector<char> lines = computing.gather<char>(line, false);
-  return fmt::format("Devices:{}", std::string_view(lines.data(), lines.size()));
+  return std::format("Devices:{}", std::string_view(lines.data(), lines.size()));
 }
 
 class Follower {
@@ -175,7 +176,7 @@ std::string Crew::enlist(const System& system, const Sources& sources, const Dev
   if (all == 1) return {};
   const RunParameters& parameters = system.parameters;
   if (parameters.minimises() || parameters.reruns) {
-    return fmt::format("A {} computes on 1 of the {} ranks.", parameters.reruns ? "rerun" : "minimisation", all);
+    return std::format("A {} computes on 1 of the {} ranks.", parameters.reruns ? "rerun" : "minimisation", all);
   }
   const int count = domainsFor(system, all);
   if (count > 1) {
@@ -188,8 +189,8 @@ std::string Crew::enlist(const System& system, const Sources& sources, const Dev
                                                          parameters.stepCount, device.backend, device.isGpu}));
     roster_ = rosterOf(*computing_, device);
   }
-  if (count == all) return fmt::format("The run computes on {} ranks.", all);
-  return fmt::format("The run computes on {} of the {} ranks: the system cannot be split further.", count, all);
+  if (count == all) return std::format("The run computes on {} ranks.", all);
+  return std::format("The run computes on {} of the {} ranks: the system cannot be split further.", count, all);
 }
 
 void Crew::start(Device& device, System& system, const Schedule& schedule, DynamicsOptions options,

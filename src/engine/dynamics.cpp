@@ -1,6 +1,7 @@
 #include "engine/dynamics.hpp"
 
 #include <cmath>
+#include <format>
 
 #include "domain/domains.hpp"
 #include "engine/blow_up.hpp"
@@ -165,7 +166,7 @@ void Dynamics::plan(double temperature) {
   forces_.plan(state, temperature);
   const std::string text = forces_.describe();
   if (atoms_.leads())
-    listener_.note(fmt::format("Plan at step {}, for {:.0f} K:\n{}", snapshot_.step, temperature, text));
+    listener_.note(std::format("Plan at step {}, for {:.0f} K:\n{}", snapshot_.step, temperature, text));
 }
 
 std::int64_t Dynamics::reach(std::int64_t limit) const {

@@ -1,7 +1,6 @@
 #include "engine/force_field.hpp"
 
-#include <fmt/core.h>
-
+#include <format>
 #include <ranges>
 
 #include "physics/pair_potential.hpp"
@@ -163,9 +162,9 @@ void ForceField::enqueueMeshes(const ForceWork& work) {
 
 std::string ForceField::describe() const {
   const kernels::ListShape& shape = lists_.arrays().shape;
-  std::string text = fmt::format("Pair lists: {}; {} tiles of up to {} atoms.", listPlan_.describe(),
+  std::string text = std::format("Pair lists: {}; {} tiles of up to {} atoms.", listPlan_.describe(),
                                  atoms_.mostGroups() * shape.tilesPerGroup, std::max(shape.stage, shape.innerStage));
-  if (meshPlan_) text += fmt::format("\nPME: {}.", meshPlan_->describe());
+  if (meshPlan_) text += std::format("\nPME: {}.", meshPlan_->describe());
   if (Sharing* sharing = atoms_.sharing()) text += '\n' + sharing->describe(atoms_.slots());
   return text;
 }

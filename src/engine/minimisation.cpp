@@ -1,6 +1,7 @@
 #include "engine/minimisation.hpp"
 
 #include <cmath>
+#include <format>
 
 #include "engine/landscape.hpp"
 #include "model/error.hpp"
@@ -221,7 +222,7 @@ class Descent {
 
   void report(bool lower) {
     if (listener_.progress) {
-      listener_.progress(fmt::format("Step={:5}, Dmax= {:6.1e} nm, Epot= {:12.5e} Fmax= {:11.5e}, atom= {}", step_,
+      listener_.progress(std::format("Step={:5}, Dmax= {:6.1e} nm, Epot= {:12.5e} Fmax= {:11.5e}, atom= {}", step_,
                                      reach_, weakening_ * base_.energy(), largestForce(), base_.products.atom + 1));
     }
     if (!lower) return;

@@ -1,5 +1,7 @@
 // How dynamics is put into a RunState, and taken up from one.
 
+#include <format>
+
 #include "engine/restart.hpp"
 
 #include "engine/blow_up.hpp"
@@ -11,7 +13,7 @@ namespace {
 
 /// A CPU's name has its thread count, which changes no bit. Another instruction set shows when the steps are redone.
 std::string engineOf(const DeviceInfo& device, const DynamicsOptions& options) {
-  return fmt::format("Brisk {} on {}{}{}", BRISK_VERSION, device.backend, device.isGpu ? ", " + device.name : "",
+  return std::format("Brisk {} on {}{}{}", BRISK_VERSION, device.backend, device.isGpu ? ", " + device.name : "",
                      options.tuneMesh ? "" : ", with -notunepme");
 }
 
@@ -87,7 +89,7 @@ std::unique_ptr<Dynamics> startDynamics(Device& device, System& system, const Sc
     try {
       auto dynamics =
           std::make_unique<Dynamics>(device, system, schedule, options, listener, *start.exact, start.atoms);
-      announce(fmt::format("Continuing from step {} with the exact state.", step));
+      announce(std::format("Continuing from step {} with the exact state.", step));
       return dynamics;
     } catch (const Inexact& error) {
       reason = error.what();
@@ -95,9 +97,9 @@ std::unique_ptr<Dynamics> startDynamics(Device& device, System& system, const Sc
       reason = "the steps before it do not repeat";
     }
   } else if (start.exact) {
-    reason = fmt::format("the checkpoint is of {}", start.exact->engine);
+    reason = std::format("the checkpoint is of {}", start.exact->engine);
   }
-  announce(fmt::format("Continuing from step {} correctly, though not bit for bit: {}.", step, reason));
+  announce(std::format("Continuing from step {} correctly, though not bit for bit: {}.", step, reason));
   system.state = start.atoms;
   parameters.firstStep = step;
   // Velocity Verlet leaves out its first half kick in a run that is no continuation.

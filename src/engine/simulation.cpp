@@ -1,6 +1,6 @@
 #include "brisk/simulation.hpp"
 
-#include <fmt/core.h>
+#include <format>
 
 #include "device/backends.hpp"
 #include "engine/blow_up.hpp"
@@ -118,7 +118,7 @@ class Run {
       if (!division_.empty()) announce(division_);
       note(crew_.roster());
       if (!files_.startCheckpoint.empty() && !start_) {
-        announce(fmt::format("There is no checkpoint {}, so the run starts afresh.", files_.startCheckpoint.string()));
+        announce(std::format("There is no checkpoint {}, so the run starts afresh.", files_.startCheckpoint.string()));
       }
       const RunEnd end = parameters_.reruns ? rerun() : parameters_.minimises() ? minimise() : integrate();
       crew_.dismiss();
@@ -145,7 +145,7 @@ class Run {
 
   std::string keepLastSoundState(const BlowUp& blowUp) {
     try {
-      return fmt::format("The last sound state is in {}.",
+      return std::format("The last sound state is in {}.",
                          output_->writeLastSoundState(blowUp.lastSoundState()).string());
     } catch (const Error& error) {
       return error.what();
@@ -221,7 +221,7 @@ class Run {
         end = wishes.end;
         output_->stopAt(step + 1);
         crew_.stopAt(step + 1);
-        announce(fmt::format("{}, and ends at step {}.", reasonFor(end), step + 1), companions_.tellsItsEnd());
+        announce(std::format("{}, and ends at step {}.", reasonFor(end), step + 1), companions_.tellsItsEnd());
       }
       const bool isLast = step == schedule.lastStep();
       if (!files_.checkpoint.empty() && step != first &&
@@ -277,7 +277,7 @@ class Run {
       pacing_.show(++frames, 0, std::nullopt, parameters_.timeStep, !frame_);
     }
     if (end != RunEnd::kComplete)
-      announce(fmt::format("{}, and ends after {} frames.", reasonFor(end), frames), companions_.tellsItsEnd());
+      announce(std::format("{}, and ends after {} frames.", reasonFor(end), frames), companions_.tellsItsEnd());
     finish(std::nullopt, pacing_.timing(frames));
     return end;
   }

@@ -1,8 +1,7 @@
 #include "engine/support.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
+#include <format>
 
 #include "alchemy/perturbed_terms.hpp"
 #include "applied/field_forces.hpp"
@@ -11,6 +10,7 @@
 #include "model/error.hpp"
 #include "model/perturbation.hpp"
 #include "model/schedule.hpp"
+#include "model/text.hpp"
 #include "motion/constraint_graph.hpp"
 #include "pairs/list_layout.h"
 #include "physics/spline.h"
@@ -31,11 +31,10 @@ class Refusals {
   }
   template <class Choice>
   void allow(std::string_view option, Choice choice, std::initializer_list<Choice> supported) {
-    add(std::ranges::find(supported, choice) == supported.end(), fmt::format("{} = {}", option, name(choice)));
+    add(!std::ranges::contains(supported, choice), std::format("{} = {}", option, name(choice)));
   }
   void raise() const {
-    if (!names_.empty())
-      throw Error("Brisk cannot run this input. It does not support:\n  {}", fmt::join(names_, "\n  "));
+    if (!names_.empty()) throw Error("Brisk cannot run this input. It does not support:\n  {}", joined(names_, "\n  "));
   }
 
  private:
@@ -59,9 +58,9 @@ void checkForces(const RunParameters& p, Refusals& refusals) {
   if (coulomb.method == CoulombMethod::kPme || p.lennardJones.hasMesh()) {
     const auto [x, y, z] = p.mesh.size;
     refusals.add(p.mesh.order < kernels::kLeastOrder || p.mesh.order > kernels::kMostOrder,
-                 fmt::format("pme-order = {}", p.mesh.order));
+                 std::format("pme-order = {}", p.mesh.order));
     refusals.add(std::min({x, y, z}) < p.mesh.order || 1.0 * x * y * z > kMostMeshPoints,
-                 fmt::format("a PME mesh of {} x {} x {}", x, y, z));
+                 std::format("a PME mesh of {} x {} x {}", x, y, z));
   }
 }
 
@@ -70,13 +69,13 @@ void checkPulling(const Pulling& pulling, Refusals& refusals) {
   for (std::size_t n = 0; n < pulling.coordinates.size(); ++n) {
     const PullCoordinate& coordinate = pulling.coordinates[n];
     refusals.add(!isSupported(coordinate.potential),
-                 fmt::format("pull-coord{}-type = {}", n + 1, name(coordinate.potential)));
+                 std::format("pull-coord{}-type = {}", n + 1, name(coordinate.potential)));
     refusals.add(!isSupported(coordinate.geometry),
-                 fmt::format("pull-coord{}-geometry = {}", n + 1, name(coordinate.geometry)));
+                 std::format("pull-coord{}-geometry = {}", n + 1, name(coordinate.geometry)));
   }
   for (std::size_t g = 0; g < pulling.groups.size(); ++g) {
     const PullGroup& group = pulling.groups[g];
-    refusals.add(group.atoms.size() > 1 && group.referenceAtom < 0, fmt::format("pull-group{}-pbcatom = -1", g));
+    refusals.add(group.atoms.size() > 1 && group.referenceAtom < 0, std::format("pull-group{}-pbcatom = -1", g));
   }
   refusals.add(pulling.averagePositions, "pull-xout-average");
   refusals.add(pulling.averageForces, "pull-fout-average");
@@ -94,7 +93,7 @@ void checkMotion(const RunParameters& p, Refusals& refusals) {
                  {Barostat::kNone, Barostat::kCellRescale, Barostat::kBerendsen, Barostat::kParrinelloRahman});
   refusals.add(barostat == Barostat::kCellRescale && p.pressureCoupling.geometry == PressureGeometry::kAnisotropic,
                "pcoupltype = anisotropic with pcoupl = C-rescale");
-  refusals.add(p.chainLinks() > kMostChainLinks, fmt::format("nh-chain-length above {}", kMostChainLinks));
+  refusals.add(p.chainLinks() > kMostChainLinks, std::format("nh-chain-length above {}", kMostChainLinks));
   refusals.allow("comm-mode", p.motionRemoval.mode,
                  {MotionRemovalMode::kNone, MotionRemovalMode::kLinear, MotionRemovalMode::kAngular});
 }
@@ -129,7 +128,7 @@ void checkLambdas(const RunParameters& p, Refusals& refusals) {
       "a delta-lambda that takes lambda beyond 1");
   refusals.add(settings.grows() && p.minimises(), "delta-lambda with a minimiser");
   refusals.add(foreignStates(settings).size() > kernels::kMostForeignStates,
-               fmt::format("more than {} foreign lambda states", int{kernels::kMostForeignStates}));
+               std::format("more than {} foreign lambda states", int{kernels::kMostForeignStates}));
   refusals.add(!settings.separateFile && settings.histogramSize > 0, "dh-hist-size");
 }
 
@@ -141,7 +140,7 @@ void checkFreeEnergy(const System& system, Refusals& refusals) {
   refusals.add(FieldForces::areNeeded(p) && perturbs(system, &Atom::charge, &Atom::chargeB),
                "perturbed charges with an electric field or a dipole correction");
   for (const Term term : allOf<Term>()) {
-    refusals.add(!canBePerturbed(term) && perturbs(system, term), fmt::format("perturbed {}", info(term).name));
+    refusals.add(!canBePerturbed(term) && perturbs(system, term), std::format("perturbed {}", info(term).name));
   }
   refusals.add(p.reruns && (perturbs(system, &Atom::mass, &Atom::massB) || perturbsConstraints(system)),
                "a rerun with perturbed masses or constraints");
@@ -158,10 +157,10 @@ void checkFreeEnergy(const System& system, Refusals& refusals) {
 
 void checkTopology(const Topology& topology, bool freeEnergy, Refusals& refusals) {
   refusals.add(topology.atomCount == 0, "a system without atoms");
-  refusals.add(topology.atomCount > kMostAtoms, fmt::format("more than {} atoms", kMostAtoms));
-  refusals.add(topology.typeCount > kMostTypes, fmt::format("more than {} atom types", kMostTypes));
+  refusals.add(topology.atomCount > kMostAtoms, std::format("more than {} atoms", kMostAtoms));
+  refusals.add(topology.typeCount > kMostTypes, std::format("more than {} atom types", kMostTypes));
   refusals.add(topology.groups[GroupKind::kEnergy].count() > kernels::kMostEnergyGroups,
-               fmt::format("more than {} energy groups", int{kernels::kMostEnergyGroups}));
+               std::format("more than {} energy groups", int{kernels::kMostEnergyGroups}));
   refusals.add(hasFlexibleConstraints(topology), "flexible constraints, of length 0");
   for (const Term term : allOf<Term>()) {
     const bool supported = isConstraint(term) || isVirtualSite(term) || isSupportedBondedTerm(term) ||
@@ -169,10 +168,10 @@ void checkTopology(const Topology& topology, bool freeEnergy, Refusals& refusals
     refusals.add(!supported && topology.interactionCount(term) > 0, info(term).name);
   }
   for (int index = 0; index < std::ssize(topology.moleculeTypes); ++index) {
-    if (std::ranges::find(topology.blocks, index, &MoleculeBlock::type) == topology.blocks.end()) continue;
+    if (!std::ranges::contains(topology.blocks, index, &MoleculeBlock::type)) continue;
     const MoleculeType& type = topology.moleculeTypes[index];
     refusals.add(std::ranges::any_of(type.atoms, [](const Atom& atom) { return atom.kind == ParticleKind::kShell; }),
-                 fmt::format("shell particles, in molecule {}", type.name));
+                 std::format("shell particles, in molecule {}", type.name));
   }
 }
 

@@ -1,8 +1,8 @@
 #include "brisk/ensemble.hpp"
 
-#include <fmt/format.h>
 #include <omp.h>
 
+#include <format>
 #include <set>
 #include <thread>
 
@@ -80,7 +80,7 @@ class EnsembleRun {
       try {
         for (Seat& seat : seats_) threads.emplace_back([this, &seat] { run(seat); });
       } catch (const std::exception& error) {
-        fail(fmt::format("Cannot start a thread for each of {} simulations: {}", seats_.size(), error.what()));
+        fail(std::format("Cannot start a thread for each of {} simulations: {}", seats_.size(), error.what()));
       }
     }
     if (failure_) throw Error("{}", *failure_);
@@ -90,7 +90,7 @@ class EnsembleRun {
     leaders_.maximum(end);
     const auto latest = static_cast<RunEnd>(end[0]);
     if (latest != RunEnd::kComplete && leaders_.rank() == 0)
-      tell(fmt::format("{}. Each log has the step at which it ends.", reasonFor(latest)));
+      tell(std::format("{}. Each log has the step at which it ends.", reasonFor(latest)));
     tellPerformance();
     return latest;
   }
@@ -106,7 +106,7 @@ class EnsembleRun {
 
   void run(Seat& seat) {
     const std::string name = seat.member->folder().string();
-    RunObserver own{[&](const std::string& text) { tell(fmt::format("{}: {}", name, text)); },
+    RunObserver own{[&](const std::string& text) { tell(std::format("{}: {}", name, text)); },
                     {},
                     [&] {
                       if (meeting_.wantsStop()) return true;
@@ -120,7 +120,7 @@ class EnsembleRun {
       seat.end = runBeside(*seat.member, crew_.count() > 1 ? crew_ : *alone, seat.hardware, seat.files, options_, own);
       if (seat.end == RunEnd::kStopped) meeting_.askToStop();
     } catch (const std::exception& error) {
-      fail(fmt::format("In {}: {}", name, error.what()));
+      fail(std::format("In {}: {}", name, error.what()));
     }
   }
 
@@ -164,7 +164,7 @@ class EnsembleRun {
     for (const auto& [start, end, picoseconds] : efforts)
       all = {std::min(all.start, start), std::max(all.end, end), all.picoseconds + picoseconds};
     const double seconds = std::chrono::duration<double>(all.end - all.start).count();
-    tell(fmt::format("Performance of all {} simulations: {:.3f} ns/day, over {:.3f} s", meeting_.size(),
+    tell(std::format("Performance of all {} simulations: {:.3f} ns/day, over {:.3f} s", meeting_.size(),
                      all.picoseconds * 86.4 / seconds, seconds));
   }
 

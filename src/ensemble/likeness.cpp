@@ -1,7 +1,5 @@
 #include "ensemble/likeness.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -9,6 +7,7 @@
 #include "model/error.hpp"
 #include "model/perturbation.hpp"
 #include "model/schedule.hpp"
+#include "model/text.hpp"
 #include "motion/constraint_graph.hpp"
 
 namespace brisk {
@@ -84,11 +83,11 @@ void Likeness::requireLike(const Likeness& first) const {
   std::set<std::string_view> different;
   for (const auto& [one, other] : {std::pair{this, &first}, {&first, this}}) {
     for (const Trait& trait : one->traits_) {
-      if (std::ranges::count(other->traits_, trait) == 0) different.insert(trait.name);
+      if (!std::ranges::contains(other->traits_, trait)) different.insert(trait.name);
     }
   }
   if (different.empty()) return;
-  throw Error("For replica exchange, these must be as in the first folder:\n  {}", fmt::join(different, "\n  "));
+  throw Error("For replica exchange, these must be as in the first folder:\n  {}", joined(different, "\n  "));
 }
 
 }  // namespace brisk

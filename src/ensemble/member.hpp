@@ -26,7 +26,7 @@ class Member : public Companions {
   [[nodiscard]] bool tellsItsEnd() const override { return false; }
 
   std::string join(const System& system, std::int64_t /*firstStep*/) override {
-    allIntegrate_ = std::ranges::count(*gather(system.parameters.minimises() ? 1 : 0), 1) == 0;
+    allIntegrate_ = !std::ranges::contains(*gather(system.parameters.minimises() ? 1 : 0), 1);
     return {};
   }
   /// Planning frees memory, which on a GPU waits for all the steps that the others have queued.

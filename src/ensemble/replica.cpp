@@ -1,9 +1,10 @@
 #include "ensemble/replica.hpp"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "engine/fields.hpp"
 #include "ensemble/likeness.hpp"
+#include "model/text.hpp"
 #include "model/units.hpp"
 
 namespace brisk {
@@ -31,11 +32,10 @@ std::string Replica::join(const System& system, std::int64_t firstStep) {
   temperatures_ = *gather(parameters.temperatureCoupling.ensembleTemperature);
   const std::int64_t seed = gather(options_.seed.value_or(parameters.seed))->front();
   swaps_.emplace(count(), options_.trials, seed);
-  return fmt::format(
-      "Repl  There are {} replicas:\nRepl  T {:6.1f}\nThis is replica {}.\nReplica exchange interval: {}\nReplica "
-      "random "
-      "seed: {}",
-      count(), fmt::join(temperatures_, " "), index(), options_.interval, seed);
+  return std::format(
+      "Repl  There are {} replicas:\nRepl  T {}\nThis is replica {}.\nReplica exchange interval: {}\n"
+      "Replica random seed: {}",
+      count(), joined(temperatures_, " ", "{:6.1f}"), index(), options_.interval, seed);
 }
 
 void Replica::shareOptions(Device& device, DynamicsOptions& options) {
@@ -66,7 +66,7 @@ std::string Replica::meet(Crew& crew) {
   const auto [sources, lines] = swaps_->decide(*gather(std::move(potentials)), round, index());
   const int source = sources[index()];
   crew.adopt(configurations->at(source), temperature / temperatures_[source]);
-  return fmt::format("Replica exchange at step {} time {:.5f}\n{}", step, parameters.timeAt(step), lines);
+  return std::format("Replica exchange at step {} time {:.5f}\n{}", step, parameters.timeAt(step), lines);
 }
 
 std::int64_t Replica::agreeOnLastStep(std::int64_t first, std::int64_t last) {

@@ -1,11 +1,12 @@
 #include "ensemble/swaps.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <numeric>
 #include <random>
+
+#include "model/text.hpp"
 
 namespace brisk {
 namespace {
@@ -27,7 +28,7 @@ class Dice {
 
 std::vector<int> inOrder(int count) {
   std::vector<int> indices(count);
-  std::iota(indices.begin(), indices.end(), 0);
+  std::ranges::iota(indices, 0);
   return indices;
 }
 
@@ -36,7 +37,7 @@ double probabilityOf(double cost) { return cost <= 0 ? 1 : cost > 0 ? std::exp(-
 
 /// Five columns, such as "  .25" or "  1.0".
 std::string probabilityColumn(double probability) {
-  const std::string text = fmt::format("{:.2f}", probability);
+  const std::string text = std::format("{:.2f}", probability);
   return "  " + (text.starts_with('1') ? text.substr(0, 3) : text.substr(1));
 }
 
@@ -67,7 +68,7 @@ Swaps::Outcome Swaps::decide(const Potentials& u, std::int64_t round, int reader
     if (needs(upper, upper - 1, round)) {
       const double cost = costOf(upper - 1, upper);
       if (reader == upper || reader == upper - 1)
-        lines += fmt::format("Repl {} <-> {}  dE_term = {:10.3e} (kT)\n", upper - 1, upper, cost);
+        lines += std::format("Repl {} <-> {}  dE_term = {:10.3e} (kT)\n", upper - 1, upper, cost);
       swapped = trials_ == 0 && attempt(upper - 1, upper);
       Tally& tally = tallies_[upper];
       tally = {tally.attempts + 1, tally.swaps + (swapped ? 1 : 0), tally.probabilities + probabilityOf(cost)};
@@ -75,9 +76,9 @@ Swaps::Outcome Swaps::decide(const Potentials& u, std::int64_t round, int reader
     } else {
       probabilities += "     ";
     }
-    marks += fmt::format(" {} {:2}", swapped ? 'x' : ' ', upper);
+    marks += std::format(" {} {:2}", swapped ? 'x' : ' ', upper);
   }
-  if (trials_ == 0) return {held, fmt::format("{}{}\n{}", lines, marks, probabilities)};
+  if (trials_ == 0) return {held, std::format("{}{}\n{}", lines, marks, probabilities)};
 
   for (int trial = 0; trial < trials_; ++trial) {
     const int a = dice.below(replicas_);
@@ -85,23 +86,23 @@ Swaps::Outcome Swaps::decide(const Potentials& u, std::int64_t round, int reader
   }
   const std::vector<int> before = origins_;
   std::ranges::transform(held, origins_.begin(), [&](int source) { return before[source]; });
-  return {held, fmt::format("{}Accepted Exchanges:   {}\nOrder After Exchange: {}", lines, fmt::join(held, " "),
-                            fmt::join(origins_, " "))};
+  return {held, std::format("{}Accepted Exchanges:   {}\nOrder After Exchange: {}", lines, joined(held, " "),
+                            joined(origins_, " "))};
 }
 
 std::string Swaps::statistics() const {
-  const std::string head = fmt::format("Repl  {:4}", fmt::join(inOrder(replicas_), " "));
+  const std::string head = "Repl  " + joined(inOrder(replicas_), " ", "{:4}");
   std::string probabilities = "Repl    ", swaps = probabilities;
   for (int upper = 1; upper < replicas_; ++upper) {
     const Tally& tally = tallies_[upper];
     probabilities +=
         probabilityColumn(tally.probabilities / static_cast<double>(std::max<std::int64_t>(tally.attempts, 1)));
-    swaps += fmt::format(" {:4}", tally.swaps);
+    swaps += std::format(" {:4}", tally.swaps);
   }
   const std::string text =
-      fmt::format("Replica exchange statistics\nRepl  {} attempts\nRepl  average probabilities:\n{}\n{}", rounds_, head,
+      std::format("Replica exchange statistics\nRepl  {} attempts\nRepl  average probabilities:\n{}\n{}", rounds_, head,
                   probabilities);
-  return trials_ > 0 ? text : fmt::format("{}\nRepl  number of exchanges:\n{}\n{}", text, head, swaps);
+  return trials_ > 0 ? text : std::format("{}\nRepl  number of exchanges:\n{}\n{}", text, head, swaps);
 }
 
 }  // namespace brisk

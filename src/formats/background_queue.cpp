@@ -8,7 +8,7 @@ BackgroundQueue::BackgroundQueue(std::size_t capacity) : capacity_(capacity), th
 
 BackgroundQueue::~BackgroundQueue() {
   {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     closing_ = true;
   }
   changed_.notify_all();
@@ -31,7 +31,7 @@ void BackgroundQueue::waitUntilIdle() {
 
 void BackgroundQueue::drain() {
   waitUntilIdle();
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);
 }
 

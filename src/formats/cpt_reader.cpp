@@ -1,3 +1,4 @@
+#include <format>
 #include <map>
 
 #include "formats/cpt.hpp"
@@ -52,7 +53,7 @@ class Decoder {
   void readHeader() {
     input_.skipInts(1);
     const std::string writer = printable(input_.string());
-    isOurs_ = writer.find("brisk") != std::string::npos;
+    isOurs_ = writer.contains("brisk");
     for (int text = 0; text < 5; ++text) input_.string();
     version_ = input_.int32();
     if (version_ < kOldest || version_ > kNewest) {
@@ -292,7 +293,7 @@ Checkpoint readCpt(const std::filesystem::path& path, const System& system) {
     std::error_code ignored;
     const std::filesystem::path previous = previousCheckpoint(path);
     throw Error("Cannot continue from {}: {}.{}", path.string(), error.what(),
-                exists(previous, ignored) ? fmt::format(" The checkpoint before it is {}.", previous.string()) : "");
+                exists(previous, ignored) ? std::format(" The checkpoint before it is {}.", previous.string()) : "");
   }
 }
 

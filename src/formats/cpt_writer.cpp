@@ -1,4 +1,5 @@
-#include <fmt/core.h>
+
+#include <format>
 
 #include "formats/cpt.hpp"
 #include "formats/cpt_layout.hpp"
@@ -33,7 +34,7 @@ class TreeWriter {
   /// An object whose first member is the version of its layout.
   void versioned(std::string_view name, std::string_view layout, int version, int otherMembers) {
     object(name, 1 + otherMembers);
-    integer(fmt::format("{} version", layout), version);
+    integer(std::format("{} version", layout), version);
   }
   void integer(std::string_view name, int value) { counted(name, 'i', value); }
   void flag(std::string_view name, bool value) { counted(name, 'b', value ? 1 : 0); }
@@ -181,7 +182,7 @@ class Encoder {
     if (has(kBarostatWork)) doubles({&barostatWork_, 1});
     if (has(kPullCentres)) {
       std::vector<double> components;
-      for (const Vector& centre : run_.pullCentres) components.insert(components.end(), centre.begin(), centre.end());
+      for (const Vector& centre : run_.pullCentres) components.append_range(centre);
       doubles(components);
     }
   }
@@ -277,7 +278,7 @@ class Encoder {
       const auto chainIn = [&](const std::vector<double>& all) {
         return std::vector<float>(all.begin() + group * links, all.begin() + (group + 1) * links);
       };
-      tree.object(fmt::format("T-group #{}", group), 3);
+      tree.object(std::format("T-group #{}", group), 3);
       tree.array("xi", chainIn(run_.coupling.bathIntegrals));
       tree.array("xi velocities", chainIn(run_.coupling.bathFrictions));
       tree.real("Coordinate time", static_cast<float>(elapsed));

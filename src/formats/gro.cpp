@@ -1,10 +1,9 @@
 #include "formats/gro.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <format>
 #include <optional>
 #include <utility>
 
@@ -41,7 +40,7 @@ void appendValues(std::string& text, const AtomVector& values) {
   for (const float value : values) {
     const double scaled = std::abs(double{value}) * kScale;  // Exact, so ties round as they do in printf.
     if (!(scaled < 999999)) {
-      text += fmt::format("{:{}.{}f}", value, kValueWidth, kDecimals);
+      text += std::format("{:{}.{}f}", value, kValueWidth, kDecimals);
       continue;
     }
     const auto rounded = static_cast<unsigned>(std::lrint(scaled));
@@ -58,16 +57,16 @@ std::vector<std::string> atomLabels(const MoleculeType& type) {
   std::vector<std::string> labels;
   labels.reserve(type.atoms.size());
   for (const Atom& atom : type.atoms) {
-    labels.push_back(fmt::format("{:<5.5}{:>5.5}", type.residues[atom.residue].name, atom.name));
+    labels.push_back(std::format("{:<5.5}{:>5.5}", type.residues[atom.residue].name, atom.name));
   }
   return labels;
 }
 
 std::string formatBox(const Matrix& box) {
-  std::string line = fmt::format("{:10.5f} {:9.5f} {:9.5f}", box[0][0], box[1][1], box[2][2]);
+  std::string line = std::format("{:10.5f} {:9.5f} {:9.5f}", box[0][0], box[1][1], box[2][2]);
   const std::array offDiagonal{box[0][1], box[0][2], box[1][0], box[1][2], box[2][0], box[2][1]};
   if (offDiagonal != decltype(offDiagonal){}) {
-    for (const double value : offDiagonal) line += fmt::format(" {:9.5f}", value);
+    for (const double value : offDiagonal) line += std::format(" {:9.5f}", value);
   }
   return line + '\n';
 }
@@ -156,7 +155,7 @@ void parseAtoms(const std::vector<std::string>& lines, State& state) {
     };
     const std::optional<AtomVector> position = point < kStart + width ? vectorAt(kStart) : std::nullopt;
     if (!position)
-      refuseLine(line, fmt::format("atom {}, with its position from column 21 on", state.positions.size() + 1));
+      refuseLine(line, std::format("atom {}, with its position from column 21 on", state.positions.size() + 1));
     state.positions.push_back(*position);
     // GROMACS's tools leave the velocities out for atoms that they add.
     if (hasVelocities) state.velocities.push_back(vectorAt(kStart + 3 * width).value_or(AtomVector{}));
@@ -194,7 +193,7 @@ PendingFrame readGroFrame(FrameInput& input) {
 
 std::string formatGro(const Topology& topology, const State& state) {
   constexpr std::size_t kLineLength = 4 * kLabelWidth + 6 * kValueWidth + 1;
-  std::string text = fmt::format("{}\n{:5}\n", topology.name.empty() ? "Untitled" : topology.name, topology.atomCount);
+  std::string text = std::format("{}\n{:5}\n", topology.name.empty() ? "Untitled" : topology.name, topology.atomCount);
   text.reserve(text.size() + (state.positions.size() + 2) * kLineLength);
 
   std::vector<std::vector<std::string>> labelsOfType;

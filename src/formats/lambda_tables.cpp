@@ -1,9 +1,10 @@
 #include "formats/lambda_tables.hpp"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "formats/xvg.hpp"
 #include "model/perturbation.hpp"
+#include "model/text.hpp"
 #include "model/units.hpp"
 
 namespace brisk {
@@ -16,9 +17,9 @@ constexpr std::string_view kLambda = R"(\xl\f{})", kDerivative = R"(dH/d\xl\f{})
 std::string_view singular(LambdaComponent component) { return name(component).substr(0, name(component).size() - 1); }
 
 template <class Value>
-std::string formatTuple(fmt::format_string<fmt::join_view<const Value*, const Value*>> format,
+std::string formatTuple(std::format_string<const std::type_identity_t<Value>&> format,
                         const std::vector<Value>& values) {
-  const std::string text = fmt::format(format, fmt::join(values.data(), values.data() + values.size(), ", "));
+  const std::string text = joined(values, ", ", format);
   return values.size() > 1 ? '(' + text + ')' : text;
 }
 
@@ -67,37 +68,37 @@ std::string LambdaTable::legendOf(Column column) const {
     return settings_.printedEnergy == PrintedEnergy::kPotential ? "Potential Energy (kJ/mol)" : "Total Energy (kJ/mol)";
   }
   if (column.kind == Kind::kDifference) {
-    return fmt::format("{} {} {}{}", kDifference, kLambda, hasPlainLambda() ? "" : "to ",
+    return std::format("{} {} {}{}", kDifference, kLambda, hasPlainLambda() ? "" : "to ",
                        formatTuple("{:.4f}", reported(foreignStates(settings_)[column.index])));
   }
   const LambdaComponent component = components_[column.index];
-  if (hasPlainLambda()) return fmt::format("{} {} {:.4f}", kDerivative, kLambda, settings_.initialLambda);
-  return fmt::format("{} {} = {:.4f}", kDerivative, singular(component), initial_[component]);
+  if (hasPlainLambda()) return std::format("{} {} {:.4f}", kDerivative, kLambda, settings_.initialLambda);
+  return std::format("{} {} = {:.4f}", kDerivative, singular(component), initial_[component]);
 }
 
 std::string LambdaTable::subtitle() const {
   const bool constant = parameters_.temperatureCoupling.ensemble == EnsembleTemperature::kConstant;
-  std::string text = constant ? fmt::format("T = {:g} (K) ", constantTemperature(parameters_)) : "";
+  std::string text = constant ? std::format("T = {:g} (K) ", constantTemperature(parameters_)) : "";
   if (settings_.grows()) return text;
-  if (hasPlainLambda()) return fmt::format("{}{} = {:.4f}", text, kLambda, settings_.initialLambda);
+  if (hasPlainLambda()) return std::format("{}{} = {:.4f}", text, kLambda, settings_.initialLambda);
   std::vector<std::string_view> names(components_.size());
   std::ranges::transform(components_, names.begin(), singular);
-  return fmt::format("{}{} state {}: {} = {}", text, kLambda, settings_.initialState, formatTuple("{}", names),
+  return std::format("{}{} state {}: {} = {}", text, kLambda, settings_.initialState, formatTuple("{}", names),
                      formatTuple("{:.4f}", reported(initial_)));
 }
 
 std::string LambdaTable::formatHead() const {
   const std::string title =
-      settings_.states.empty() ? std::string(kDerivative) : fmt::format("{} and {}", kDerivative, kDifference);
+      settings_.states.empty() ? std::string(kDerivative) : std::format("{} and {}", kDerivative, kDifference);
   std::vector<std::string> legends(columns_.size());
   std::ranges::transform(columns_, legends.begin(), [&](Column column) { return legendOf(column); });
-  return formatPlotHead(title, fmt::format(R"({} (kJ/mol [{}]\S-1\N))", title, kLambda)) +
-         fmt::format("@ subtitle \"{}\"\n", subtitle()) + (settings_.states.empty() ? "" : formatLegends(legends));
+  return formatPlotHead(title, std::format(R"({} (kJ/mol [{}]\S-1\N))", title, kLambda)) +
+         std::format("@ subtitle \"{}\"\n", subtitle()) + (settings_.states.empty() ? "" : formatLegends(legends));
 }
 
 std::string LambdaTable::formatRow(const Observables& observables) const {
-  std::string text = fmt::format("{:.4f}", observables.time);
-  for (const Column column : columns_) text += fmt::format(" {:#.8g}", valueOf(column, observables));
+  std::string text = std::format("{:.4f}", observables.time);
+  for (const Column column : columns_) text += std::format(" {:#.8g}", valueOf(column, observables));
   return text + '\n';
 }
 

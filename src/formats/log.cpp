@@ -1,10 +1,9 @@
 #include "formats/log.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <ctime>
 #include <filesystem>
+#include <format>
 #include <thread>
 
 #include "formats/energy_terms.hpp"
@@ -33,8 +32,8 @@ std::string formatTable(LogTable table, const EnergyTerms& terms, std::span<cons
   for (std::size_t i = 0; i < values.size(); ++i) {
     const EnergyTerm& term = terms.all()[i];
     if (term.table != table) continue;
-    names += fmt::format("{:>15}", term.unit == "bar" ? term.name + " (bar)" : term.name);
-    numbers += fmt::format("{:15.5e}", values[i]);
+    names += std::format("{:>15}", term.unit == "bar" ? term.name + " (bar)" : term.name);
+    numbers += std::format("{:15.5e}", values[i]);
     if (++count % columns == 0) endRow();
   }
   endRow();
@@ -55,11 +54,11 @@ std::string formatGroupPairs(const EnergyTerms& terms, std::span<const double> v
     const std::string& name = terms.all()[i].name;
     const std::size_t colon = name.find(':');
     if (name.starts_with("Coul-SR")) {
-      rows += fmt::format("\n{:>15}", name.substr(colon + 1));
+      rows += std::format("\n{:>15}", name.substr(colon + 1));
       ++rowCount;
     }
-    if (rowCount == 1) head += fmt::format("{:>15}", name.substr(0, colon));
-    rows += fmt::format("{:15.5e}", values[i]);
+    if (rowCount == 1) head += std::format("{:>15}", name.substr(0, colon));
+    rows += std::format("{:15.5e}", values[i]);
   }
   return rows.empty() ? rows : head + rows + "\n\n";
 }
@@ -76,11 +75,11 @@ std::string formatNow() {
   return {text.data(), std::strftime(text.data(), text.size(), "%a %b %e %H:%M:%S %Y", &local)};
 }
 
-std::string versionForGromacs(std::string_view version) { return fmt::format("2026.3-brisk-{}", version); }
+std::string versionForGromacs(std::string_view version) { return std::format("2026.3-brisk-{}", version); }
 
 std::string formatLogHead(const Invocation& invocation, const RunParameters& parameters, bool appends) {
   std::error_code ignored;
-  return fmt::format(
+  return std::format(
       "{4}Brisk {0}, reading and writing the files of GROMACS 2026\n\n"
       "Working dir:  {1}\n"
       "Command line:\n  {2}\n\n"
@@ -96,18 +95,18 @@ std::string formatLogHead(const Invocation& invocation, const RunParameters& par
 
 std::string formatLogNote(std::string_view text) {
   while (text.ends_with('\n')) text.remove_suffix(1);
-  return fmt::format("{}\n\n", text);
+  return std::format("{}\n\n", text);
 }
 
-std::string formatLogStart() { return fmt::format("Started mdrun on rank 0 {}\n\n", formatNow()); }
+std::string formatLogStart() { return std::format("Started mdrun on rank 0 {}\n\n", formatNow()); }
 
 std::string formatLogEnergies(std::int64_t step, double time, const EnergyTerms& terms,
                               std::span<const double> values) {
-  return fmt::format("{:>15}{:>15}\n{:15}{:15.5f}\n\n", "Step", "Time", step, time) + formatEnergyTable(terms, values);
+  return std::format("{:>15}{:>15}\n{:15}{:15.5f}\n\n", "Step", "Time", step, time) + formatEnergyTable(terms, values);
 }
 
 std::string formatLogCheckpoint(std::int64_t step) {
-  return fmt::format("Writing checkpoint, step {} at {}\n\n", step, formatNow());
+  return std::format("Writing checkpoint, step {} at {}\n\n", step, formatNow());
 }
 
 std::string formatLogAverages(std::int64_t steps, const EnergyTerms& terms, const EnergySums& sums) {
@@ -115,9 +114,9 @@ std::string formatLogAverages(std::int64_t steps, const EnergyTerms& terms, cons
   const std::vector<double> means = sums.means();
   const auto titled = [&](std::string_view title, LogTable table) {
     const std::string rows = formatTable(table, terms, means);
-    return rows.empty() ? rows : fmt::format("   {}\n{}", title, rows);
+    return rows.empty() ? rows : std::format("   {}\n{}", title, rows);
   };
-  return fmt::format(
+  return std::format(
       "\t<======  ###############  ==>\n"
       "\t<====  A V E R A G E S  ====>\n"
       "\t<==  ###############  ======>\n\n"
@@ -131,7 +130,7 @@ std::string formatLogAverages(std::int64_t steps, const EnergyTerms& terms, cons
 std::string formatPerformance(const RunTiming& timing, double timeStep, int atomCount) {
   const double stepsPerSecond = ratioOrZero(static_cast<double>(timing.steps), timing.wallSeconds);
   const double nanosecondsPerDay = stepsPerSecond * timeStep / 1000 * 86400;
-  return fmt::format(
+  return std::format(
       "               Core t (s)   Wall t (s)        (%)\n"
       "       Time: {:12.3f} {:12.3f} {:10.1f}\n"
       "                 (ns/day)    (hour/ns)    (ms/step)  (Matom*steps/s)\n"
@@ -145,12 +144,12 @@ std::string formatMinimisation(const MinimisationSummary& summary, const RunPara
   using enum MinimisationSummary::End;
   const double tolerance = parameters.minimiser.forceTolerance;
   const std::string outcome =
-      summary.end == kConverged ? fmt::format("converged to Fmax < {:g} in {} steps", tolerance, summary.steps)
+      summary.end == kConverged ? std::format("converged to Fmax < {:g} in {} steps", tolerance, summary.steps)
       : summary.end == kOutOfSteps
-          ? fmt::format("did not converge to Fmax < {:g} in {} steps.", tolerance, summary.steps)
-          : fmt::format("converged to machine precision in {} steps,\nbut did not reach the requested Fmax < {:g}.",
+          ? std::format("did not converge to Fmax < {:g} in {} steps.", tolerance, summary.steps)
+          : std::format("converged to machine precision in {} steps,\nbut did not reach the requested Fmax < {:g}.",
                         summary.steps, tolerance);
-  return fmt::format(
+  return std::format(
       "{} {}\n"
       "Potential Energy  = {:14.7e}\n"
       "Maximum force     = {:14.7e} on atom {}\n"
@@ -161,6 +160,6 @@ std::string formatMinimisation(const MinimisationSummary& summary, const RunPara
       outcome, summary.energy, summary.largestForce, summary.atom + 1, summary.rmsForce);
 }
 
-std::string formatLogEnd() { return fmt::format("Finished mdrun on rank 0 {}\n\n", formatNow()); }
+std::string formatLogEnd() { return std::format("Finished mdrun on rank 0 {}\n\n", formatNow()); }
 
 }  // namespace brisk

@@ -1,7 +1,6 @@
 #include "formats/log_parameters.hpp"
 
-#include <fmt/core.h>
-
+#include <format>
 #include <limits>
 #include <type_traits>
 
@@ -13,17 +12,17 @@ void add(std::string& text, std::string_view key, Value value) {
   if constexpr (std::is_enum_v<Value>) {
     add(text, key, name(value));
   } else if constexpr (std::is_floating_point_v<Value>) {
-    add(text, key, fmt::format("{:g}", value));
+    add(text, key, std::format("{:g}", value));
   } else {
-    text += fmt::format("   {:<30} = {}\n", key, value);
+    text += std::format("   {:<30} = {}\n", key, value);
   }
 }
 
 void addMatrix(std::string& text, std::string_view key, const Matrix& matrix) {
-  text += fmt::format("   {} (3x3):\n", key);
+  text += std::format("   {} (3x3):\n", key);
   for (int i = 0; i < 3; ++i) {
     const Vector& row = matrix[i];
-    text += fmt::format("      {}[{:5}]={{{:12.5e}, {:12.5e}, {:12.5e}}}\n", key, i, row[0], row[1], row[2]);
+    text += std::format("      {}[{:5}]={{{:12.5e}, {:12.5e}, {:12.5e}}}\n", key, i, row[0], row[1], row[2]);
   }
 }
 
@@ -100,8 +99,8 @@ void addConstraints(std::string& text, const ConstraintSettings& constraints) {
 
 void addGroups(std::string& text, const std::vector<TemperatureGroup>& groups) {
   const auto addRow = [&](std::string_view key, double TemperatureGroup::* value) {
-    text += fmt::format("   {}:", key);
-    for (const TemperatureGroup& group : groups) text += fmt::format("  {:10g}", group.*value);
+    text += std::format("   {}:", key);
+    for (const TemperatureGroup& group : groups) text += std::format("  {:10g}", group.*value);
     text += '\n';
   };
   text += "grpopts:\n";

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <format>
+#include <print>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -47,7 +49,7 @@ std::optional<fs::path> backupPath(const fs::path& path) {
   const long limit = backupLimit();
   if (limit <= 0 || !fs::is_regular_file(path, ignored)) return std::nullopt;
   for (long number = 1; number <= limit; ++number) {
-    fs::path backup = path.parent_path() / fmt::format("#{}.{}#", path.filename().string(), number);
+    fs::path backup = path.parent_path() / std::format("#{}.{}#", path.filename().string(), number);
     if (!fs::exists(fs::symlink_status(backup, ignored))) return backup;
   }
   throw Error("{} already has {} backups. Remove some, or set GMX_MAXBACKUP to a higher limit or to -1 to overwrite",
@@ -58,7 +60,7 @@ void backUp(const fs::path& path) {
   const std::optional<fs::path> backup = backupPath(path);
   if (!backup) return;
   if (::rename(path.c_str(), backup->c_str()) != 0) fail("back up", path);
-  fmt::print(stderr, "Backed up {} to {}\n", path.string(), backup->string());
+  std::println(stderr, "Backed up {} to {}", path.string(), backup->string());
 }
 
 /// GROMACS takes a lock of this kind on a log that it appends to, so each program sees the other's.
@@ -175,7 +177,7 @@ void OutputFile::checkUnused(const fs::path& path) {
 void OutputFile::writeWhole(const fs::path& path, std::string_view bytes, const fs::path& previous) {
   if (isSpecial(path)) return OutputFile(path).write(bytes);
   // The name is fixed, so the next write replaces what a killed run has left.
-  const fs::path draft = path.parent_path() / fmt::format(".{}.draft", path.filename().string());
+  const fs::path draft = path.parent_path() / std::format(".{}.draft", path.filename().string());
   try {
     const Descriptor file(draft, O_WRONLY | O_CREAT | O_TRUNC);
     if (file.number() < 0) fail("create", path);

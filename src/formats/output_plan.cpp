@@ -1,6 +1,7 @@
 #include "formats/output_plan.hpp"
 
 #include <algorithm>
+#include <format>
 
 #include "formats/input_file.hpp"
 #include "model/error.hpp"
@@ -27,7 +28,7 @@ fs::path withoutPart(const fs::path& path) {
 fs::path withPart(const fs::path& path, int part, bool beforeSuffix = false) {
   const fs::path whole = withoutPart(path);
   std::string name = whole.stem().string();
-  name.insert(beforeSuffix ? std::min(name.rfind('_'), name.size()) : name.size(), fmt::format(".part{:04}", part));
+  name.insert(beforeSuffix ? std::min(name.rfind('_'), name.size()) : name.size(), std::format(".part{:04}", part));
   return whole.parent_path() / (name + whole.extension().string());
 }
 
@@ -81,7 +82,7 @@ class Continuation {
     if (mustAppend_)
       throw Error("Cannot append to {}: {}. Run without -append to start a new file.", path.string(), reason);
     const fs::path part = withPart(path, plan_.part);
-    plan_.notes.push_back(fmt::format("Cannot append to {}: {}. The steps from {} on go to {}.", path.string(), reason,
+    plan_.notes.push_back(std::format("Cannot append to {}: {}. The steps from {} on go to {}.", path.string(), reason,
                                       checkpoint_.run.atoms.step, part.string()));
     return {part, {}};
   }

@@ -1,8 +1,7 @@
 #include "formats/pdb.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
+#include <format>
 #include <numbers>
 
 #include "model/residue_numbering.hpp"
@@ -21,9 +20,9 @@ double degreesBetween(const Vector& a, const Vector& b) {
 }  // namespace
 
 std::string formatPdb(const Topology& topology, const State& state) {
-  std::string text = fmt::format("TITLE     {}\n", topology.name);
+  std::string text = std::format("TITLE     {}\n", topology.name);
   if (const auto& [a, b, c] = state.box; volume(state.box) > 0) {
-    text += fmt::format("CRYST1{:9.3f}{:9.3f}{:9.3f}{:7.2f}{:7.2f}{:7.2f} P 1           1\n", kAngstroms * lengthOf(a),
+    text += std::format("CRYST1{:9.3f}{:9.3f}{:9.3f}{:7.2f}{:7.2f}{:7.2f} P 1           1\n", kAngstroms * lengthOf(a),
                         kAngstroms * lengthOf(b), kAngstroms * lengthOf(c), degreesBetween(b, c), degreesBetween(a, c),
                         degreesBetween(a, b));
   }
@@ -35,9 +34,9 @@ std::string formatPdb(const Topology& topology, const State& state) {
       const Atom& atom = type.atoms[i];
       const auto [x, y, z] = state.positions[firstAtom + i];
       // A name of under four characters starts in the second column of its field; a residue's ends in the third.
-      text += fmt::format("ATOM  {:5} {:<4.4} {:<4.4} {:4}    {:8.3f}{:8.3f}{:8.3f}  1.00  0.00            \n",
+      text += std::format("ATOM  {:5} {:<4.4} {:<4.4} {:4}    {:8.3f}{:8.3f}{:8.3f}  1.00  0.00            \n",
                           (firstAtom + i + 1) % 100000, atom.name.size() < 4 ? ' ' + atom.name : atom.name,
-                          fmt::format("{:>3}", type.residues[atom.residue].name),
+                          std::format("{:>3}", type.residues[atom.residue].name),
                           numbering.numberOf(type, atom) % 10000, kAngstroms * x, kAngstroms * y, kAngstroms * z);
     }
   });

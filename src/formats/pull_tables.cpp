@@ -1,5 +1,7 @@
 #include "formats/pull_tables.hpp"
 
+#include <format>
+
 #include "formats/xvg.hpp"
 
 namespace brisk {
@@ -13,16 +15,16 @@ void forEachColumn(const Pulling& pulling, const PullFrame& frame, Visit visit) 
     const auto visitAxes = [&](const std::string& stem, const Vector& vector) {
       for (int d = 0; d < 3; ++d) {
         if (pulling.coordinates[n].dimensions.at(d))
-          visit(fmt::format("{} {}{:c}", n + 1, stem, 'X' + d), vector.at(d));
+          visit(std::format("{} {}{:c}", n + 1, stem, 'X' + d), vector.at(d));
       }
     };
-    visit(fmt::format("{}", n + 1), values.value);
-    if (pulling.printReference) visit(fmt::format("{} ref", n + 1), values.reference);
+    visit(std::format("{}", n + 1), values.value);
+    if (pulling.printReference) visit(std::format("{} ref", n + 1), values.reference);
     for (std::size_t k = 0; pulling.printComponents && k < values.vectors.size(); ++k) {
-      visitAxes(values.vectors.size() == 1 ? "d" : fmt::format("g {}-{} d", 2 * k + 1, 2 * k + 2), values.vectors[k]);
+      visitAxes(values.vectors.size() == 1 ? "d" : std::format("g {}-{} d", 2 * k + 1, 2 * k + 2), values.vectors[k]);
     }
     for (std::size_t k = 0; pulling.printCentres && k < values.centres.size(); ++k) {
-      visitAxes(fmt::format("g {} ", k + 1), values.centres[k]);
+      visitAxes(std::format("g {} ", k + 1), values.centres[k]);
     }
   }
 }
@@ -48,20 +50,20 @@ std::string formatPullPositionHead(const Pulling& pulling) {
 }
 
 std::string formatPullPositions(const Pulling& pulling, const PullFrame& frame) {
-  std::string text = fmt::format("{:.4f}", frame.time);
-  forEachColumn(pulling, frame, [&](const std::string&, double value) { text += fmt::format("\t{:g}", value); });
+  std::string text = std::format("{:.4f}", frame.time);
+  forEachColumn(pulling, frame, [&](const std::string&, double value) { text += std::format("\t{:g}", value); });
   return text + '\n';
 }
 
 std::string formatPullForceHead(const Pulling& pulling) {
   std::vector<std::string> legends;
-  for (std::size_t n = 1; n <= pulling.coordinates.size(); ++n) legends.push_back(fmt::format("{}", n));
+  for (std::size_t n = 1; n <= pulling.coordinates.size(); ++n) legends.push_back(std::format("{}", n));
   return formatHead("Pull force", hasAngles(pulling) ? "Force (kJ/mol/nm, kJ/mol/rad)" : "Force (kJ/mol/nm)", legends);
 }
 
 std::string formatPullForces(const PullFrame& frame) {
-  std::string text = fmt::format("{:.4f}", frame.time);
-  for (const PullFrame::Coordinate& coordinate : frame.coordinates) text += fmt::format("\t{:g}", coordinate.force);
+  std::string text = std::format("{:.4f}", frame.time);
+  for (const PullFrame::Coordinate& coordinate : frame.coordinates) text += std::format("\t{:g}", coordinate.force);
   return text + '\n';
 }
 

@@ -1,5 +1,6 @@
 #include "formats/run_output.hpp"
 
+#include <format>
 #include <utility>
 
 #include "formats/background_queue.hpp"
@@ -149,7 +150,7 @@ class RunOutput::Writer {
                                 secureFiles()};
     const std::string bytes = encodeCpt(checkpoint, system_, version_);
     if (numbersCheckpoints_) {
-      OutputFile::writeWhole(withEnding(checkpointPath_, fmt::format("_step{}.cpt", step)), bytes);
+      OutputFile::writeWhole(withEnding(checkpointPath_, std::format("_step{}.cpt", step)), bytes);
     } else {
       OutputFile::writeWhole(checkpointPath_, bytes, previousCheckpoint(checkpointPath_));
     }

@@ -2,6 +2,8 @@
 
 // Newer features of GROMACS keep their settings in a tree of named values.
 
+#include <format>
+
 namespace brisk::tpr {
 namespace {
 
@@ -74,7 +76,7 @@ std::string featureOf(std::string_view module) {
   if (module == "colvars") return "Colvars";
   if (module == "nnpot") return "neural network potentials (nnpot)";
   if (module == "fmm") return "the fast multipole method (fmm)";
-  return fmt::format("the module {:.40}", module);
+  return std::format("the module {:.40}", module);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <format>
 
 #include "formats/tpr_input.hpp"
 
@@ -78,14 +79,14 @@ CoulombMethod readCoulombMethod(Input& input) {
                                                              {kPme, "PME-User-Switch"},
                                                              {kReactionField},  // With epsilon-rf = 0.
                                                              {kCutoff, "FMM"}});
-  if (meaning.otherName != nullptr) input.noteFeature(true, fmt::format("coulombtype = {}", meaning.otherName));
+  if (meaning.otherName != nullptr) input.noteFeature(true, std::format("coulombtype = {}", meaning.otherName));
   return meaning.method;
 }
 
 LennardJonesMethod readLennardJonesMethod(Input& input) {
   const std::string_view type =
       input.choice<std::string_view>("vdwtype", {"Cut-off", "Switch", "Shift", "User", "Encad-shift", "PME"});
-  input.noteFeature(type != "Cut-off" && type != "PME", fmt::format("vdwtype = {}", type));
+  input.noteFeature(type != "Cut-off" && type != "PME", std::format("vdwtype = {}", type));
   return type == "PME" ? LennardJonesMethod::kPme : LennardJonesMethod::kCutoff;
 }
 

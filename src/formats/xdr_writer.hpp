@@ -16,8 +16,8 @@ static_assert(std::endian::native == std::endian::little, "The writers swap byte
 /// Builds bytes in the XDR encoding (RFC 4506): big-endian, every item padded to a multiple of four bytes.
 class XdrWriter {
  public:
-  void int32(std::int32_t value) { append(__builtin_bswap32(static_cast<std::uint32_t>(value))); }
-  void int64(std::int64_t value) { append(__builtin_bswap64(static_cast<std::uint64_t>(value))); }
+  void int32(std::int32_t value) { append(std::byteswap(value)); }
+  void int64(std::int64_t value) { append(std::byteswap(value)); }
   void float32(double value) { int32(std::bit_cast<std::int32_t>(static_cast<float>(value))); }
   void float64(double value) { int64(std::bit_cast<std::int64_t>(value)); }
 
@@ -40,7 +40,7 @@ class XdrWriter {
     char* next = bytes_.data() + start;
     for (const AtomVector& vector : values) {
       for (const float value : vector) {
-        const std::uint32_t word = __builtin_bswap32(std::bit_cast<std::uint32_t>(value));
+        const std::uint32_t word = std::byteswap(std::bit_cast<std::uint32_t>(value));
         std::memcpy(next, &word, sizeof word);
         next += sizeof word;
       }

@@ -56,7 +56,7 @@ class BitWriter {
   void put(std::uint64_t value, int bits) {
     pending_ = pending_ << bits | value;
     pendingBits_ += bits;
-    const std::uint64_t word = __builtin_bswap64(pending_ << (64 - pendingBits_));
+    const std::uint64_t word = std::byteswap(pending_ << (64 - pendingBits_));
     std::memcpy(next_, &word, sizeof word);
     next_ += pendingBits_ / 8;
     pendingBits_ %= 8;
@@ -65,7 +65,7 @@ class BitWriter {
   /// The same, but the value's whole bytes go lowest first and its remaining high bits last.
   void putLowByteFirst(std::uint64_t value, int bits) {
     const int wholeBits = bits & ~7;
-    const std::uint64_t reversed = wholeBits > 0 ? __builtin_bswap64(value) >> (64 - wholeBits) : 0;
+    const std::uint64_t reversed = wholeBits > 0 ? std::byteswap(value) >> (64 - wholeBits) : 0;
     put(reversed << (bits - wholeBits) | value >> wholeBits, bits);
   }
 
@@ -102,7 +102,7 @@ class BitReader {
     if (position_ + bits > 8 * (bytes_.size() - kSpareBytes)) throw DamagedFile("its positions end early");
     std::uint64_t word = 0;
     std::memcpy(&word, &bytes_[position_ / 8], sizeof word);
-    const std::uint64_t value = __builtin_bswap64(word) << position_ % 8 >> (64 - bits);
+    const std::uint64_t value = std::byteswap(word) << position_ % 8 >> (64 - bits);
     position_ += bits;
     return value;
   }
@@ -110,7 +110,7 @@ class BitReader {
   std::uint64_t takeLowByteFirst(int bits) {
     const int wholeBits = bits & ~7, highBits = bits - wholeBits;
     const std::uint64_t value = take(bits);
-    const std::uint64_t low = wholeBits > 0 ? __builtin_bswap64(value >> highBits) >> (64 - wholeBits) : 0;
+    const std::uint64_t low = wholeBits > 0 ? std::byteswap(value >> highBits) >> (64 - wholeBits) : 0;
     return (value & ((1U << highBits) - 1)) << wholeBits | low;
   }
 

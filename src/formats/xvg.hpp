@@ -1,7 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
-
+#include <format>
 #include <string>
 #include <vector>
 
@@ -10,14 +9,14 @@
 namespace brisk {
 
 [[nodiscard]] inline std::string formatPlotHead(std::string_view title, std::string_view label) {
-  return fmt::format(
+  return std::format(
       "# Written by Brisk\n@    title \"{}\"\n@    xaxis  label \"Time (ps)\"\n@    yaxis  label \"{}\"\n@TYPE xy\n",
       title, label);
 }
 
 [[nodiscard]] inline std::string formatLegends(const std::vector<std::string>& legends) {
   std::string text = "@ legend on\n";
-  for (std::size_t k = 0; k < legends.size(); ++k) text += fmt::format("@ s{} legend \"{}\"\n", k, legends[k]);
+  for (std::size_t k = 0; k < legends.size(); ++k) text += std::format("@ s{} legend \"{}\"\n", k, legends[k]);
   return text;
 }
 

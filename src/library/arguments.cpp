@@ -1,6 +1,7 @@
 #include "library/arguments.hpp"
 
 #include <cmath>
+#include <format>
 
 #include "engine/evaluator.kernel.h"
 #include "engine/support.hpp"
@@ -29,7 +30,7 @@ void requireUsableBox(const Matrix& box, const RunParameters& parameters) {
 
 void refusePosition(int atom) {
   throw std::invalid_argument(
-      fmt::format("positions[{}] is not finite, or is beyond {:g} nm.", atom, FARTHEST_POSITION));
+      std::format("positions[{}] is not finite, or is beyond {:g} nm.", atom, FARTHEST_POSITION));
 }
 
 void startFrom(const SimulationState& state, System& system) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
-
+#include <format>
 #include <span>
 #include <stdexcept>
 
@@ -13,8 +12,8 @@
 namespace brisk {
 
 template <class... Args>
-void requireArgument(bool holds, fmt::format_string<Args...> format, Args&&... args) {
-  if (!holds) throw std::invalid_argument(fmt::format(format, std::forward<Args>(args)...));
+void requireArgument(bool holds, std::format_string<Args...> format, Args&&... args) {
+  if (!holds) throw std::invalid_argument(std::format(format, std::forward<Args>(args)...));
 }
 
 void requireOnePerAtom(std::string_view name, std::size_t size, int atoms);

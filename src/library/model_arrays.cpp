@@ -1,13 +1,13 @@
 // A system from a caller's arrays, as one molecule.
 
-#include <fmt/format.h>
-
 #include <cmath>
+#include <format>
 #include <ranges>
 #include <set>
 
 #include "library/arguments.hpp"
 #include "mesh/mesh_plan.hpp"
+#include "model/text.hpp"
 
 namespace brisk {
 namespace {
@@ -79,7 +79,7 @@ std::vector<Atom> atomsOf(const ModelArrays& arrays, const Topology& topology) {
     requireArgument(atom.mass > 0, "masses[{}] must be positive, not {}.", n, atom.mass);
     requireArgument(atom.type >= 0 && atom.type < topology.typeCount, "types[{}] is {}, but c6 has the types 0 to {}.",
                     n, atom.type, topology.typeCount - 1);
-    atom.name = fmt::format("index {}", n);  // The engine's messages count atoms from 1.
+    atom.name = std::format("index {}", n);  // The engine's messages count atoms from 1.
   }
   return atoms;
 }
@@ -105,15 +105,15 @@ Exclusions exclusionsOf(const ModelArrays& arrays, int atomCount) {
 void addTerms(const TermArrays& given, Topology& topology) {
   const auto* kind = std::ranges::find(kTermKinds, given.kind, &TermKind::name);
   requireArgument(kind != kTermKinds.end(), "terms has the kind '{}', which is none of {}.", given.kind,
-                  fmt::join(kTermKinds | std::views::transform(&TermKind::name), ", "));
-  const std::string name = fmt::format("terms['{}']", given.kind);
+                  joined(kTermKinds | std::views::transform(&TermKind::name), ", "));
+  const std::string name = std::format("terms['{}']", given.kind);
   const std::size_t width = info(kind->term).atomCount, rows = given.atoms.size() / width;
   requireArgument(given.atoms.size() == rows * width && given.parameters.size() == rows * kind->parameters,
                   "{} needs {} atoms and {} parameters for each row, but has {} and {} in all.", name, width,
                   kind->parameters, given.atoms.size(), given.parameters.size());
   requireFinite(name + ": parameters", given.parameters);
   InteractionList& list = topology.moleculeTypes[0].interactions[kind->term];
-  list.atoms.insert(list.atoms.end(), given.atoms.begin(), given.atoms.end());
+  list.atoms.append_range(given.atoms);
   for (std::size_t row = 0; row < rows; ++row) {
     requireDistinctAtoms(name, row, std::span(given.atoms).subspan(row * width, width), topology.atomCount);
     TermParameters::Values p{};

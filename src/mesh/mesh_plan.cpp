@@ -1,12 +1,12 @@
 #include "mesh/mesh_plan.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
+#include <format>
 #include <optional>
 
 #include "mesh/mesh_forces.hpp"
 #include "model/constants.h"
+#include "model/text.hpp"
 #include "pairs/pair_forces.hpp"
 #include "physics/pair_potential.hpp"
 
@@ -125,9 +125,9 @@ double points(const MeshPlan& plan) { return 1.0 * plan.grid.size[0] * plan.grid
 }  // namespace
 
 std::string MeshPlan::describe() const {
-  std::string text = fmt::format("{}, mesh {}, order {}", split.describe(), fmt::join(grid.size, " x "), grid.order);
+  std::string text = std::format("{}, mesh {}, order {}", split.describe(), joined(grid.size, " x "), grid.order);
   if (allowedError > 0) {
-    text += fmt::format("; RMS force error {:.3g} kJ/mol/nm, against {:.3g} with the input's settings", error,
+    text += std::format("; RMS force error {:.3g} kJ/mol/nm, against {:.3g} with the input's settings", error,
                         allowedError);
   }
   return text;

@@ -2,20 +2,20 @@
 
 #include <array>
 #include <cstddef>
+#include <utility>
 
 namespace brisk {
 
 /// The number of values of an enumeration that ends with kCount.
 template <class Enum>
-inline constexpr std::size_t kCountOf = static_cast<std::size_t>(Enum::kCount);
+inline constexpr std::size_t kCountOf = std::to_underlying(Enum::kCount);
 
 /// One value for each enumerator.
 template <class Enum, class Value>
 struct EnumTable {
   std::array<Value, kCountOf<Enum>> values{};
 
-  constexpr Value& operator[](Enum key) { return values[static_cast<std::size_t>(key)]; }
-  constexpr const Value& operator[](Enum key) const { return values[static_cast<std::size_t>(key)]; }
+  constexpr auto& operator[](this auto&& self, Enum key) { return self.values[std::to_underlying(key)]; }
 };
 
 /// Every enumerator, in order.

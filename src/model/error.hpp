@@ -1,7 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
-
+#include <format>
 #include <new>
 #include <stdexcept>
 #include <utility>
@@ -12,8 +11,8 @@ namespace brisk {
 class Error : public std::runtime_error {
  public:
   template <class... Args>
-  explicit Error(fmt::format_string<Args...> format, Args&&... args)
-      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+  explicit Error(std::format_string<Args...> format, Args&&... args)
+      : std::runtime_error(std::format(format, std::forward<Args>(args)...)) {}
 };
 
 /// What the user is told of any exception.

@@ -14,7 +14,7 @@ bool isChemicalBond(Term term) {
 /// The neighbours of each atom in a spanning forest of a molecule. Other terms join only what bonds leave apart.
 std::vector<std::vector<int>> spanningForest(const MoleculeType& molecule) {
   std::vector<int> leader(molecule.atoms.size());
-  std::iota(leader.begin(), leader.end(), 0);
+  std::ranges::iota(leader, 0);
   const auto partOf = [&](int atom) {
     while (leader[atom] != atom) atom = leader[atom] = leader[leader[atom]];
     return atom;

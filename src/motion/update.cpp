@@ -18,7 +18,7 @@ int countOf(const Buffer<T>& buffer) {
 
 int featuresOf(const RunParameters& parameters, const UpdatePlan& plan) {
   int features = 0;
-  if (std::ranges::count(plan.carried, true) > 0) features |= kernels::kCarriedSites;
+  if (std::ranges::contains(plan.carried, true)) features |= kernels::kCarriedSites;
   if (parameters.temperatureCoupling.thermostat == Thermostat::kNoseHoover ||
       parameters.pressureCoupling.barostat == Barostat::kParrinelloRahman) {
     features |= kernels::kFriction;

@@ -50,7 +50,7 @@ DEVICE void describeUnit(const UpdateJob* job, const Unit* unit, Triangle toLeng
   s->current[0] = scaleAdd(task->drift, v0 - xyz(velocities[1]), project ? zero : s->bonds[0]);
   s->current[1] = two ? scaleAdd(task->drift, v0 - xyz(velocities[2]), project ? zero : s->bonds[1]) : zero;
   s->current[2] = star       ? scaleAdd(task->drift, v0 - xyz(velocities[3]), project ? zero : s->bonds[2])
-                        : triangle ? s->current[1] - s->current[0]
+                  : triangle ? s->current[1] - s->current[0]
                              : zero;
   const float c01 = two ? w0 : 0, c02 = star ? w0 : triangle ? -w1 : 0, c12 = star ? w0 : triangle ? w2 : 0;
   s->coupling[0] = vec3(w0 + w1, c01, c02);

@@ -197,7 +197,7 @@ class Planner {
     const auto count = [](const auto& list) { return static_cast<int>(list.size()); };
     kernels::Patch patch{
         count(plan_.members), owned, count(members), count(plan_.links), count(links), count(plan_.colourEnds), 0, -1};
-    plan_.members.insert(plan_.members.end(), members.begin(), members.end());
+    plan_.members.append_range(members);
     // Each colour takes, in order, the links that share no atom with one that it has.
     for (; !links.empty(); ++patch.colours) {
       std::vector<bool> used(members.size());

@@ -1,8 +1,7 @@
 #include "pairs/list_plan.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
+#include <format>
 #include <limits>
 #include <map>
 #include <numbers>
@@ -36,7 +35,7 @@ double halfShell(int count, double radius, double density) {
 }  // namespace
 
 std::string ListPlan::describe() const {
-  return fmt::format("searched every {} steps to {:.3f} nm, pruned every {} steps to {:.3f} nm", searchInterval,
+  return std::format("searched every {} steps to {:.3f} nm, pruned every {} steps to {:.3f} nm", searchInterval,
                      outerRadius, pruneInterval, innerRadius);
 }
 

@@ -231,11 +231,12 @@ void runSections(const PairModel& model, const Stretch& stretch, Cluster& cluste
 
 using FindScalars = void (*)(const PairModel&, const Stretch&, Cluster&);
 
-// Variants touch the same memory as the general code, and would take minutes to compile under a sanitizer.
-#if defined(__SANITIZE_ADDRESS__)
+// Variants touch the same memory as the general code, and would take minutes to compile under a sanitizer or with
+// emulated vectors.
+#if defined(__SANITIZE_ADDRESS__) || HWY_TARGET == HWY_EMU128
 inline constexpr bool kHasVariants = false;
 #else
-inline constexpr bool kHasVariants = kWidth > 1;
+inline constexpr bool kHasVariants = true;
 #endif
 
 template <Variant Known, Variant... Others>

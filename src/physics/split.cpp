@@ -1,8 +1,7 @@
 #include "physics/split.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
+#include <format>
 #include <numbers>
 #include <numeric>
 
@@ -157,8 +156,8 @@ double Split::pairMoment() const {
 }
 
 std::string Split::describe() const {
-  return isPolynomial() ? fmt::format("polynomial split of degree {}", degree())
-                        : fmt::format("erfc split with beta {:.5f} /nm", beta());
+  return isPolynomial() ? std::format("polynomial split of degree {}", degree())
+                        : std::format("erfc split with beta {:.5f} /nm", beta());
 }
 
 }  // namespace brisk

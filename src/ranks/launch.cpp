@@ -1,6 +1,7 @@
 #include "ranks/launch.hpp"
 
 #include <cstdlib>
+#include <format>
 
 #include "model/error.hpp"
 #include "model/plugin.hpp"
@@ -15,7 +16,7 @@ std::unique_ptr<Ranks> joinLaunched() {
   constexpr const char* kFile = "libbrisk_mpi.so";
   const auto entry = reinterpret_cast<decltype(&briskJoinMpi)>(symbolOfPlugin(
       kFile, "briskJoinMpi",
-      fmt::format("A run on {} ranks needs Open MPI, and the plug-in that is built with it. That", count)));
+      std::format("A run on {} ranks needs Open MPI, and the plug-in that is built with it. That", count)));
   std::unique_ptr<Ranks> ranks(entry == nullptr ? nullptr : entry(BRISK_RANKS_DIGEST));
   if (!ranks) throw Error("{} is from another version of Brisk.", kFile);
   if (ranks->count() != count) {
@@ -34,7 +35,8 @@ Ranks::Place launchedPlace() {
                                             {"PMI_RANK", "PMI_SIZE"}}) {
     const char *rank = std::getenv(rankName), *count = std::getenv(countName);
     if (rank == nullptr || count == nullptr) continue;
-    return std::atoi(count) > 1 ? Ranks::Place{std::atoi(rank), std::atoi(count)} : Ranks::Place{};
+    const auto number = [](const char* text) { return static_cast<int>(std::strtol(text, nullptr, 10)); };
+    return number(count) > 1 ? Ranks::Place{number(rank), number(count)} : Ranks::Place{};
   }
   return {};
 }

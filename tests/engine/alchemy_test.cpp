@@ -170,7 +170,7 @@ Result softCores(const System& system, const Lambdas& lambdas) {
   topology.forEachMolecule([&](const MoleculeType& type, int first) {
     for (int i = 0; i < type.atomCount(); ++i) {
       for (int j = first + i + 1; j < topology.atomCount; ++j) {
-        if (std::ranges::count(type.exclusions.of(i), j - first) == 0) add(first + i, j, 1, nullptr);
+        if (!std::ranges::contains(type.exclusions.of(i), j - first)) add(first + i, j, 1, nullptr);
       }
     }
   });

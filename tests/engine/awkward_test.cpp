@@ -1,8 +1,7 @@
 // Systems far from a liquid in a roomy box. Each is run, and its last forces are compared with the reference's.
 
-#include <fmt/core.h>
-
 #include <filesystem>
+#include <print>
 
 #include "engine/fixture.hpp"
 #include "engine/measures.hpp"
@@ -174,8 +173,8 @@ TEST_P(Awkward, DefaultMeshKeepsTheAccuracyRuleOnGivenInputs) {
     EXPECT_LE(own[0], given[0]);
     EXPECT_LE(own[1], given[1] + 1e-3);  // kJ/mol per atom
     EXPECT_LE(own[2], given[2] + 5);     // bar
-    fmt::print("{:36} force {:.1e} ({:.1e}), energy {:.1e} ({:.1e}), pressure {:.1f} ({:.1f})\n", path.stem().string(),
-               own[0], given[0], own[1], given[1], own[2], given[2]);
+    std::println("{:36} force {:.1e} ({:.1e}), energy {:.1e} ({:.1e}), pressure {:.1f} ({:.1f})", path.stem().string(),
+                 own[0], given[0], own[1], given[1], own[2], given[2]);
     ++checked;
   }
   EXPECT_GT(checked, 0);

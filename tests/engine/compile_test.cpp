@@ -94,7 +94,7 @@ class CompilingDevice final : public Device {
   }
 
   std::unique_ptr<LoadedKernel> load(const KernelSpec& spec) override {
-    EXPECT_NE(compile(spec).find(".text." + spec.name + '\0'), std::string::npos) << spec.name;
+    EXPECT_TRUE(compile(spec).contains(".text." + spec.name + '\0')) << spec.name;
     for (const auto& [name, value] : spec.constants) lastWith_[name] = spec;
     return std::make_unique<Idle>();
   }

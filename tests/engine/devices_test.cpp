@@ -25,7 +25,7 @@ System coupledSystem() {
 class AlteredOpenCl : public testing::Test {
  protected:
   void SetUp() override {
-    if (std::ranges::count(backends(), "opencl") == 0) GTEST_SKIP() << "OpenCL is not among the backends.";
+    if (!std::ranges::contains(backends(), "opencl")) GTEST_SKIP() << "OpenCL is not among the backends.";
     traits_ = opencl::findDevices().at(0);
   }
 
@@ -76,7 +76,7 @@ TEST(KernelText, CanBeRidOfDoublePrecisionWithoutLosingAGroupKernel) {
     bool directive = false;
     for (const std::string& line : linesOf(withoutDouble(text))) {
       directive = directive || line.starts_with('#');
-      EXPECT_TRUE(directive || std::ranges::count(identifiersIn(line), "double") == 0) << file.path << ": " << line;
+      EXPECT_TRUE(directive || !std::ranges::contains(identifiersIn(line), "double")) << file.path << ": " << line;
       directive = line.ends_with('\\');
     }
   }

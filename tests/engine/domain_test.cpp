@@ -215,7 +215,7 @@ RC_GTEST_PROP(DomainBorders, GiveARankEveryAtomWithinReach, (unsigned seed)) {
   const std::array box{xx, xx * between(-0.5, 0.5), yy, xx * between(-0.5, 0.5), yy * between(-0.5, 0.5), zz};
   const kernels::Grid grid{static_cast<int>(between(1, 10)), static_cast<int>(between(1, 10)), 1, 0};
   std::vector<int> eachItsOwn(static_cast<std::size_t>(grid.columnsX) * grid.columnsY);
-  std::iota(eachItsOwn.begin(), eachItsOwn.end(), 0);
+  std::ranges::iota(eachItsOwn, 0);
   const Holders holders(grid, kernels::cellOf(box.data()), eachItsOwn, reach);
   const auto columnAt = [&](Vector r) {
     r = r - std::floor(r[2] / zz) * Vector{box[3], box[4], zz};

@@ -1,5 +1,6 @@
 // Several simulations in one process, and replica exchange among them.
 
+#include <format>
 #include <map>
 #include <thread>
 
@@ -20,7 +21,7 @@ class Ensembles : public testing::Test {
  protected:
   Ensembles() {
     for (int n = 0; n < 6; ++n)
-      place(std::string(1, "abcxyz"[n]), fmt::format("tests/data/ethanol/state{}.tpr", n % 3));
+      place(std::string(1, "abcxyz"[n]), std::format("tests/data/ethanol/state{}.tpr", n % 3));
   }
 
   void place(const std::string& folder, const std::string& input) const {
@@ -61,7 +62,7 @@ TEST_F(Ensembles, EachGivesTheBytesThatItGivesAlone) {
   ASSERT_EQ(brisk_(mdrun("-multidir a b -nt 2 -cpi -append")), 0) << brisk_.printed();
   ASSERT_EQ(brisk_(mdrun("-nt 1 -cpi -append"), "cd c &&"), 0) << brisk_.printed();
   for (const auto& [together, alone] : {std::pair{"a", "x"}, {"b", "y"}, {"c", "z"}}) {
-    ASSERT_EQ(brisk_(mdrun("-nt 1"), fmt::format("cd {} &&", alone)), 0);
+    ASSERT_EQ(brisk_(mdrun("-nt 1"), std::format("cd {} &&", alone)), 0);
     expectSameData(together, alone);
   }
   EXPECT_FALSE(contains(brisk_.read("c/md.cpt"), "c/md.log"));
@@ -104,7 +105,7 @@ TEST_F(Ensembles, ASignalEndsAllReplicasAtOneStep) {
   EXPECT_EQ(process.end(SIGTERM), 1);
   expectOnce("asked to stop");
   for (const std::string folder : {"a", "b", "c"}) {
-    EXPECT_TRUE(contains(brisk_.read(folder + "/md.log"), fmt::format("ends at step {}.", checkpointStep("a"))));
+    EXPECT_TRUE(contains(brisk_.read(folder + "/md.log"), std::format("ends at step {}.", checkpointStep("a"))));
     EXPECT_EQ(checkpointStep(folder), checkpointStep("a"));
   }
 }
@@ -114,7 +115,7 @@ TEST_F(Ensembles, ExchangesContinueExactly) {
     ASSERT_EQ(brisk_(mdrun("-multidir x y z" + options)), 0) << brisk_.printed();
     ASSERT_EQ(brisk_(mdrun("-multidir a b c -nsteps 10" + options)), 0);
     for (const int steps : {1, 12, 9})
-      ASSERT_EQ(brisk_(mdrun(fmt::format("-multidir a b c -cpi -nsteps {}{}", steps, options))), 0) << brisk_.printed();
+      ASSERT_EQ(brisk_(mdrun(std::format("-multidir a b c -cpi -nsteps {}{}", steps, options))), 0) << brisk_.printed();
     // As if the run had been killed before b's last checkpoint.
     fs::rename(brisk_.path("b/md_prev.cpt"), brisk_.path("b/md.cpt"));
     ASSERT_EQ(brisk_(mdrun("-multidir a b c -cpi" + options)), 0) << brisk_.printed();

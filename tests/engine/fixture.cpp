@@ -1,5 +1,6 @@
 #include "engine/fixture.hpp"
 
+#include <format>
 #include <map>
 #include <sstream>
 
@@ -77,7 +78,7 @@ testing::AssertionResult within(const Deviation& found, const Deviation& limit) 
   const bool holds = found.force <= limit.force && found.worstForce <= limit.worstForce &&
                      found.energy <= limit.energy && found.virial <= limit.virial;
   const auto text = [](const Deviation& d) {
-    return fmt::format("force {:.2e}, worst force {:.2e}, energy {:.2e}, virial {:.2e}", d.force, d.worstForce,
+    return std::format("force {:.2e}, worst force {:.2e}, energy {:.2e}, virial {:.2e}", d.force, d.worstForce,
                        d.energy, d.virial);
   };
   return testing::AssertionResult(holds) << "\ndeviation: " << text(found) << "\nlimit:     " << text(limit) << "\n";
@@ -121,7 +122,7 @@ std::string errorOf(const std::function<void()>& action) {
 }
 
 testing::AssertionResult contains(const std::string& text, const std::string& part) {
-  return testing::AssertionResult(text.find(part) != std::string::npos) << "looked for '" << part << "' in:\n" << text;
+  return testing::AssertionResult(text.contains(part)) << "looked for '" << part << "' in:\n" << text;
 }
 
 void removeTerms(System& system, const std::function<bool(Term)>& removed) {
@@ -134,7 +135,7 @@ void removeTerms(System& system, const std::function<bool(Term)>& removed) {
 
 void addInteraction(System& system, Term term, const std::vector<int>& atoms, const TermParameters::Values& values) {
   InteractionList& list = system.topology.moleculeTypes[0].interactions[term];
-  list.atoms.insert(list.atoms.end(), atoms.begin(), atoms.end());
+  list.atoms.append_range(atoms);
   list.parameters.push_back(static_cast<int>(system.topology.termParameters.size()));
   system.topology.termParameters.push_back({values, values});
 }

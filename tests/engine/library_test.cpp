@@ -30,8 +30,7 @@ constexpr std::array kNamedTerms{NamedTerm{"bond", Term::kBond, 2},
 /// A random system with only the terms that arrays can give.
 System systemForArrays(const reference::SystemRecipe& recipe) {
   System system = reference::randomSystem(recipe);
-  removeTerms(system,
-              [](Term term) { return std::ranges::find(kNamedTerms, term, &NamedTerm::term) == kNamedTerms.end(); });
+  removeTerms(system, [](Term term) { return !std::ranges::contains(kNamedTerms, term, &NamedTerm::term); });
   return system;
 }
 

@@ -1,6 +1,7 @@
 // Runs of the program that are stopped, killed and continued.
 
 #include <chrono>
+#include <format>
 #include <map>
 #include <random>
 #include <thread>
@@ -37,7 +38,7 @@ class Restart : public testing::Test {
     std::istringstream log(brisk_.read(name));
     std::string kept;
     for (std::string line; std::getline(log, line);) {
-      if (line.starts_with("    ") && line.find("e+0") != std::string::npos) kept += line + '\n';
+      if (line.starts_with("    ") && line.contains("e+0")) kept += line + '\n';
       if (line.starts_with("\tStatistics")) kept += line + '\n';
     }
     return kept;
@@ -48,11 +49,11 @@ class Restart : public testing::Test {
     const std::int64_t steps = stepOf() + 25;
     ASSERT_EQ(brisk_(md("-cpi -nsteps 25 " + arguments)), 0) << brisk_.printed();
     EXPECT_TRUE(contains(brisk_.printed(), "with the exact state"));
-    ASSERT_EQ(brisk_(mdrun(fmt::format("-deffnm whole -nsteps {} {}", steps, arguments))), 0);
+    ASSERT_EQ(brisk_(mdrun(std::format("-deffnm whole -nsteps {} {}", steps, arguments))), 0);
     for (const std::string ending : kData)
       EXPECT_TRUE(brisk_.read("md" + ending) == brisk_.read("whole" + ending)) << ending;
     EXPECT_EQ(energiesInLog("md.log"), energiesInLog("whole.log"));
-    EXPECT_TRUE(contains(energiesInLog("md.log"), fmt::format("Statistics over {} steps", steps + 1)));
+    EXPECT_TRUE(contains(energiesInLog("md.log"), std::format("Statistics over {} steps", steps + 1)));
   }
 
   [[nodiscard]] std::map<std::string, std::string> contents() const {
@@ -74,7 +75,7 @@ class Restart : public testing::Test {
 
 TEST_F(Restart, PartsOfAnyLengthGiveTheBytesOfTheWholeRun) {
   for (const int steps : {31, 89, 1, 0, 79}) {
-    ASSERT_EQ(brisk_(md(fmt::format("-cpi -nsteps {}", steps))), 0) << brisk_.printed();
+    ASSERT_EQ(brisk_(md(std::format("-cpi -nsteps {}", steps))), 0) << brisk_.printed();
   }
   EXPECT_EQ(stepOf(), 200);
   EXPECT_EQ(stepOf("md_prev.cpt"), 121);
@@ -121,7 +122,7 @@ TEST_F(Restart, SignalsAndTheTimeLimitStopWithACheckpointAndNoStructure) {
     Process process = brisk_.start(md(signal == 0 ? "-cpi -nsteps -1 -maxh 1e-9" : "-cpi -nsteps -1 -cpt 0"));
     awaitCheckpointAfter(before, process);
     EXPECT_EQ(process.end(signal), signal == 0 ? 0 : 1) << brisk_.printed();
-    EXPECT_TRUE(contains(brisk_.printed(), fmt::format("ends at step {}.", stepOf())));
+    EXPECT_TRUE(contains(brisk_.printed(), std::format("ends at step {}.", stepOf())));
     EXPECT_EQ(readers::readEdr(brisk_.read("md.edr")).back().step, stepOf());
     EXPECT_TRUE(contains(brisk_.read("md.log"), "Finished mdrun on rank 0"));
     EXPECT_FALSE(fs::exists(brisk_.path("md.gro")));
@@ -146,7 +147,7 @@ TEST_F(Restart, ASecondRunOnTheSameFilesIsRefused) {
 TEST_F(Restart, AFullDiskStopsTheRunAndLeavesTheCheckpointWhole) {
   ASSERT_EQ(brisk_(md("-nsteps 15")), 0);
   const std::string checkpoint = brisk_.read("md.cpt");
-  EXPECT_EQ(brisk_(md("-cpi -nsteps 15"), fmt::format("ulimit -f {};", checkpoint.size() / 512 - 1)), 1);
+  EXPECT_EQ(brisk_(md("-cpi -nsteps 15"), std::format("ulimit -f {};", checkpoint.size() / 512 - 1)), 1);
   EXPECT_TRUE(contains(brisk_.printed(), "Cannot write md.cpt: File too large"));
   EXPECT_TRUE(brisk_.read("md.cpt") == checkpoint);
 
@@ -220,7 +221,7 @@ TEST_F(Restart, CheckpointsOfGromacsAndOfEveryReleaseAreContinued) {
     // The earlier writers had GROMACS's Nose-Hoover, which a continuation follows up to its second push.
     const readers::EnergyFrame& whole = writer == "brisk-block-2" ? own : gromacs;
     fs::copy_file(sourcePath("tests/data/water/" + writer + ".cpt"), brisk_.path(writer + ".cpt"));
-    ASSERT_EQ(brisk_(mdrun(fmt::format("-nsteps {} -cpi -noappend -deffnm {}", whole.step - 31, writer))), 0)
+    ASSERT_EQ(brisk_(mdrun(std::format("-nsteps {} -cpi -noappend -deffnm {}", whole.step - 31, writer))), 0)
         << brisk_.printed();
     EXPECT_TRUE(contains(brisk_.printed(), "Continuing from step 31 "));
     if (!writer.starts_with("brisk")) {

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <fmt/core.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <format>
 #include <set>
 
 #include "engine/fixture.hpp"
@@ -62,7 +62,7 @@ class Shell {
 
   /// `setting` is what the shell gets before the command: variables, or commands of its own.
   [[nodiscard]] Process start(const std::string& arguments, const std::string& setting = "") {
-    return Process(fmt::format("unset GMX_MAXBACKUP; cd '{}' && {} exec '{}' >'{}' 2>&1 {}", work_.path().string(),
+    return Process(std::format("unset GMX_MAXBACKUP; cd '{}' && {} exec '{}' >'{}' 2>&1 {}", work_.path().string(),
                                setting, program().string(), (capture_ / std::to_string(++commands_)).string(),
                                arguments));
   }

@@ -1,5 +1,7 @@
 // Free energy through the program: its files, continuations and reruns.
 
+#include <format>
+
 #include "engine/shell.hpp"
 #include "reference/output_readers.hpp"
 
@@ -27,7 +29,7 @@ TEST(Windows, PartsGiveTheBytesOfTheWholeRun) {
     Shell brisk(input);
     ASSERT_EQ(brisk(windowRun("-deffnm whole -nsteps 215")), 0) << brisk.printed();
     for (const int steps : {13, 0, 190, 12}) {
-      ASSERT_EQ(brisk(windowRun(fmt::format("-deffnm md -nobackup -cpi -nsteps {}", steps))), 0) << brisk.printed();
+      ASSERT_EQ(brisk(windowRun(std::format("-deffnm md -nobackup -cpi -nsteps {}", steps))), 0) << brisk.printed();
     }
     EXPECT_TRUE(contains(brisk.printed(), "with the exact state"));
     for (const std::string ending : {".edr", ".trr", ".gro"})
@@ -58,7 +60,7 @@ TEST(Windows, RefuseTheCheckpointOfAnotherState) {
   Shell brisk(kWindow);
   ASSERT_EQ(brisk(windowRun("-nsteps 2")), 0) << brisk.printed();
   const std::string folder = sourcePath("tests/data/ethanol").string();
-  EXPECT_EQ(brisk(fmt::format("mdrun -nb cpu -cpi -s '{}/state2'", folder)), 1);
+  EXPECT_EQ(brisk(std::format("mdrun -nb cpu -cpi -s '{}/state2'", folder)), 1);
   EXPECT_TRUE(contains(brisk.printed(), "it is of lambda state 1, and the input of state 2"));
 }
 

@@ -9,7 +9,7 @@
 namespace brisk {
 namespace {
 
-const std::string kTensors =
+constexpr std::string_view kTensors =
     "Vir-XX,Vir-XY,Vir-XZ,Vir-YX,Vir-YY,Vir-YZ,Vir-ZX,Vir-ZY,Vir-ZZ,"
     "Pres-XX,Pres-XY,Pres-XZ,Pres-YX,Pres-YY,Pres-YZ,Pres-ZX,Pres-ZY,Pres-ZZ,#Surf*SurfTen,";
 
@@ -36,7 +36,8 @@ System coupled(System system) {
 
 TEST(EnergyTerms, OfUncoupledWaterAreFew) {
   EXPECT_EQ(namesOf(reference::randomSystem({.chains = 0, .electrostatics = CoulombMethod::kReactionField})),
-            "LJ (SR),Coulomb (SR),Potential,Kinetic En.,Total Energy,Temperature,Pressure," + kTensors + "T-System,");
+            "LJ (SR),Coulomb (SR),Potential,Kinetic En.,Total Energy,Temperature,Pressure," + std::string(kTensors) +
+                "T-System,");
 }
 
 TEST(EnergyTerms, OfACoupledSoluteAreInTheOrderOfGromacs) {
@@ -44,7 +45,7 @@ TEST(EnergyTerms, OfACoupledSoluteAreInTheOrderOfGromacs) {
             "Bond,Angle,Proper Dih.,Ryckaert-Bell.,Improper Dih.,Per. Imp. Dih.,LJ-14,Coulomb-14,LJ (SR),Disper. corr.,"
             "Coulomb (SR),Coul. recip.,Potential,Kinetic En.,Total Energy,Conserved En.,Temperature,Pres. DC,Pressure,"
             "Constr. rmsd,Box-X,Box-Y,Box-Z,Volume,Density,pV,Enthalpy," +
-                kTensors + "T-A,T-B,Lamb-A,Lamb-B,");
+                std::string(kTensors) + "T-A,T-B,Lamb-A,Lamb-B,");
 }
 
 TEST(EnergyTerms, DeriveTheirValuesFromTheObservables) {

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <format>
 #include <random>
 #include <sstream>
 #include <thread>
@@ -62,7 +63,7 @@ TEST_F(Input, ACheckpointComesBackInEitherFormOfGromacs) {
     for (TemperatureGroup& group : system_.parameters.temperatureCoupling.groups) group.annealing = Annealing::kNone;
     for (MoleculeType& type : system_.topology.moleculeTypes) type.interactions = {};
     const std::string bytes = encodeCpt(checkpoint(), system_, "1");
-    EXPECT_EQ(bytes.find("StatePropagatorData") != std::string::npos, integrator == Integrator::kVelocityVerlet);
+    EXPECT_EQ(bytes.contains("StatePropagatorData"), integrator == Integrator::kVelocityVerlet);
     const Checkpoint read = parse(bytes);
     EXPECT_EQ(read.part, 7);
     EXPECT_EQ(read.run.atoms.step, 1000);
@@ -104,7 +105,7 @@ TEST_F(Input, ACheckpointIsReadWholeWhileARunReplacesIt) {
 TEST_F(Input, ACheckpointOfOtherMethodsIsRefused) {
   const std::string bytes = encodeCpt(checkpoint(), system_, "1");
   system_.parameters.pressureCoupling.barostat = Barostat::kNone;
-  EXPECT_NE(refusalOf(".cpt", bytes, system_).find("gmx grompp -t"), std::string::npos);
+  EXPECT_TRUE(refusalOf(".cpt", bytes, system_).contains("gmx grompp -t"));
 }
 
 TEST_F(Input, XtcFramesAreThoseOfAnIndependentReader) {
@@ -160,8 +161,8 @@ TEST_F(Input, GroFramesMayHaveAnyPrecisionAndLineEnds) {
   for (const char* line :
        {"    1SOL    HW1    2  4.000   5.000   6.000 ", "    1SOL    HW1    2   4.000   5.000   6.0",
         "    1SOL    HW1    2   4,000   5,000   6,000", "    1SOL    HW1    2   4.000     nan   6.000"}) {
-    const std::string text = fmt::format("\n2\n    1SOL     OW    1   1.000   2.000   3.000\n{}\n3 4 5\n", line);
-    EXPECT_NE(refusalOf(".gro", text, system_).find("in place of atom 2"), std::string::npos) << line;
+    const std::string text = std::format("\n2\n    1SOL     OW    1   1.000   2.000   3.000\n{}\n3 4 5\n", line);
+    EXPECT_TRUE(refusalOf(".gro", text, system_).contains("in place of atom 2")) << line;
   }
 }
 
@@ -169,7 +170,7 @@ TEST_F(Input, FilesOfAnotherSystemAreRefusedByTheirAtoms) {
   const auto all = samples();
   system_.topology.atomCount = 14;
   for (const auto& [extension, bytes] : all) {
-    EXPECT_NE(refusalOf(extension, bytes, system_).find("13 atoms"), std::string::npos) << extension;
+    EXPECT_TRUE(refusalOf(extension, bytes, system_).contains("13 atoms")) << extension;
   }
 }
 

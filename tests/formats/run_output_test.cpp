@@ -170,7 +170,7 @@ TEST_F(RunOutputTest, FilesThatGetNothingAreNotCreated) {
   output.finish(std::nullopt, {});
   EXPECT_FALSE(fs::exists(paths_.streams[Stream::kTrr]) || fs::exists(paths_.streams[Stream::kXtc]) ||
                fs::exists(paths_.structure));
-  EXPECT_NE(contentOf(paths_.streams[Stream::kLog]).find("Performance:        0.000"), std::string::npos);
+  EXPECT_TRUE(contentOf(paths_.streams[Stream::kLog]).contains("Performance:        0.000"));
 }
 
 TEST_F(RunOutputTest, AnEndlessRunEndsWhereItIsStopped) {
@@ -191,7 +191,7 @@ TEST_F(RunOutputTest, EarlierFilesAreBackedUpToTheLimit) {
   EXPECT_EQ(contentOf(folder_ / "#md.gro.1#"), "first");
   EXPECT_EQ(contentOf(folder_ / "#md.gro.2#"), contentOf(paths_.structure));
   // The final structure has no backup name left, and the run says so before it touches any file.
-  EXPECT_NE(errorOfRun().find("md.gro already has 2 backups"), std::string::npos);
+  EXPECT_TRUE(errorOfRun().contains("md.gro already has 2 backups"));
   EXPECT_FALSE(fs::exists(folder_ / "#md.log.2#"));
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <fstream>
 #include <iterator>
 #include <optional>
@@ -36,14 +37,14 @@ void expectRefusal(Read read, std::initializer_list<std::string_view> phrases) {
     ADD_FAILURE() << "Accepted";
   } catch (const Error& error) {
     const std::string_view message = error.what();
-    for (const std::string_view phrase : phrases) EXPECT_NE(message.find(phrase), message.npos) << message;
+    for (const std::string_view phrase : phrases) EXPECT_TRUE(message.contains(phrase)) << message;
   }
 }
 
 /// GROMACS 2019 writes XDR throughout, and 2026 a packed body.
 class TprOfYear : public testing::TestWithParam<int> {
  protected:
-  static std::string nameOf(std::string_view stem) { return fmt::format("{}-{}.tpr", stem, GetParam()); }
+  static std::string nameOf(std::string_view stem) { return std::format("{}-{}.tpr", stem, GetParam()); }
   static System read(std::string_view stem = "settings") { return readTpr(pathOf(nameOf(stem))); }
 };
 INSTANTIATE_TEST_SUITE_P(Gromacs, TprOfYear, testing::Values(2019, 2026), testing::PrintToStringParamName());

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <climits>
+#include <format>
 #include <numeric>
 
 #include "model/error.hpp"
@@ -21,7 +22,7 @@ void onEachGroup(const std::function<void(Ranks&)>& work) {
 /// What one rank has for another. Some are empty, and some too long for MPI to buffer.
 std::vector<int> parcel(int from, int to) {
   std::vector<int> values((from + 2 * to) % 3 * 20'000);
-  std::iota(values.begin(), values.end(), 100 * from + to);
+  std::ranges::iota(values, 100 * from + to);
   return values;
 }
 
@@ -79,7 +80,7 @@ TEST(Groups, BroadcastGatherAndDeal) {
       EXPECT_EQ(values, parcel(root, 1));
       EXPECT_EQ(text, std::string(root, 'x'));
       EXPECT_EQ(number, root);
-      joined.insert(joined.end(), values.begin(), values.end());
+      joined.append_range(values);
       toEach.push_back(parcel(own, root));
       fromEach.push_back(parcel(root, own));
     }
@@ -118,7 +119,7 @@ TEST(Groups, ShareTheFailureOfOneRankAndStaySound) {
       part->startSum(sums)->wait();
       unanswered->wait();
     };
-    EXPECT_EQ(failureOf(ranks, work), fmt::format("rank {}", culprit));
+    EXPECT_EQ(failureOf(ranks, work), std::format("rank {}", culprit));
     EXPECT_EQ(failureOf(ranks, [&](Ranks&) { throw Error("rank {}", own); }), "rank 0");
     EXPECT_EQ(failureOf(ranks, [&](Ranks&) { own == culprit ? throw std::bad_alloc() : void(); }),
               "This machine has too little memory for the run.");

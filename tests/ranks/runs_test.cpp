@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <format>
+
 #include "engine/companions.hpp"
 #include "engine/hardware.hpp"
 #include "ensemble/over_ranks.hpp"
@@ -23,7 +25,7 @@ class Runs : public testing::Test {
     for (int n = 0; n < 6; ++n) {
       const fs::path folder = work_ / std::string(1, "abcxyz"[n]);
       fs::create_directory(folder);
-      fs::copy_file(sourcePath(fmt::format("tests/data/ethanol/state{}.tpr", n % 3)), folder / "md.tpr");
+      fs::copy_file(sourcePath(std::format("tests/data/ethanol/state{}.tpr", n % 3)), folder / "md.tpr");
     }
     options_.processor = Processor::kCpu;
     options_.threads = 1;
@@ -94,7 +96,7 @@ class Runs : public testing::Test {
     }
   }
   [[nodiscard]] bool logHas(const std::string& folder, const std::string& text) const {
-    return readFile(work_ / folder / "md.log").find(text) != std::string::npos;
+    return readFile(work_ / folder / "md.log").contains(text);
   }
   [[nodiscard]] std::int64_t checkpointStep(const std::string& folder) const {
     return readCpt(work_ / folder / "md.cpt", readTpr(work_ / folder / "md.tpr")).run.atoms.step;
@@ -131,7 +133,7 @@ TEST_F(Runs, EndWithOneMessageWhenAnyRankFails) {
   EXPECT_TRUE(run(3, "b").starts_with("Cannot read "));
   placePeptide("c");
   fs::create_symlink("/dev/full", work_ / "c/md.edr");
-  EXPECT_NE(run(3, "c").find("md.edr"), std::string::npos);
+  EXPECT_TRUE(run(3, "c").contains("md.edr"));
 
   placePeptide("a");
   wantsStop_ = [&] { return fs::exists(work_ / "a/md.log") ? throw std::bad_alloc() : false; };
@@ -151,7 +153,7 @@ TEST_F(Runs, RerunOnTheFirstRank) {
 TEST_F(Runs, GiveEachFolderAGroupOfRanks) {
   placePeptide("by");
   ASSERT_EQ(runAll(5, "abc"), "complete");
-  EXPECT_NE(said_[0].find("Performance of all 3 simulations"), std::string::npos);
+  EXPECT_TRUE(said_[0].contains("Performance of all 3 simulations"));
   for (const auto& [count, folder] : {std::pair{2, "x"}, {2, "y"}, {1, "z"}}) ASSERT_EQ(run(count, folder), "complete");
   expectSameData("abc", "xyz");
   EXPECT_TRUE(logHas("b", "computes on 2 ranks"));

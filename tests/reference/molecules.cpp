@@ -49,7 +49,7 @@ bool always(int /*i*/, int /*j*/) { return true; }
 void addInteraction(Topology& topology, InteractionList& list, const Path& atoms,
                     const TermParameters::Values& values) {
   list.parameters.push_back(static_cast<int>(topology.termParameters.size()));
-  list.atoms.insert(list.atoms.end(), atoms.begin(), atoms.end());
+  list.atoms.append_range(atoms);
   topology.termParameters.push_back({values, values});
 }
 
@@ -61,7 +61,7 @@ std::vector<Path> pathsOf(const Neighbours& neighbours, int length) {
     std::vector<Path> longer;
     for (const Path& path : paths) {
       for (const int next : neighbours[path.back()]) {
-        if (std::ranges::count(path, next) == 0) longer.emplace_back(path).push_back(next);
+        if (!std::ranges::contains(path, next)) longer.emplace_back(path).push_back(next);
       }
     }
     paths = longer;

@@ -49,7 +49,7 @@ double sumPairs(const Configuration& configuration, double cutoff, const PairPot
   for (int i = 0; i < configuration.topology.atomCount; ++i) {
     for (int j = i; j < configuration.topology.atomCount; ++j) {
       Vector fromJ = configuration.positions[i] - configuration.positions[j];
-      const bool isExcluded = std::ranges::count(excluded[i], j) > 0;
+      const bool isExcluded = std::ranges::contains(excluded[i], j);
       if (isExcluded) {
         fromJ = lattice.nearestImage(fromJ);
         addPair(i, j, fromJ, exclusion);
@@ -249,7 +249,7 @@ Tail dispersionTail(const System& system) {
   double pairs = 0;
   topology.forEachAtom([&](int i, const Atom& first) {
     topology.forEachAtom([&](int j, const Atom& second) {
-      if (j <= i || std::ranges::count(excluded[i], j) > 0) return;
+      if (j <= i || std::ranges::contains(excluded[i], j)) return;
       sum.c6 += topology.pair(first.type, second.type).c6;
       if (kind == kAllEnergy || kind == kAllEnergyAndPressure) sum.c12 += topology.pair(first.type, second.type).c12;
       ++pairs;

@@ -70,7 +70,7 @@ class Packer {
       bool fits = true;
       for (int i = 0; fits && i < type.atomCount(); ++i) fits = isFree(moved[i], radiusOf(type.atoms[i]));
       if (!fits) continue;
-      positions_.insert(positions_.end(), moved.begin(), moved.end());
+      positions_.append_range(moved);
       for (const Atom& atom : type.atoms) radii_.push_back(radiusOf(atom));
       return;
     }

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 #include <hwy/targets.h>
 #include <omp.h>
 #include <sys/mman.h>
@@ -8,6 +7,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstring>
+#include <format>
 #include <new>
 
 #include "device/backends.hpp"
@@ -120,7 +120,7 @@ class CpuDevice final : public Device {
     info_.handles = DeviceInfo::Handles::kHostPointers;
     info_.computeUnits = threads > 0 ? threads : omp_get_max_threads();
     const std::int64_t targets = hwy::SupportedTargets() & HWY_TARGETS;
-    info_.name = fmt::format("{} threads, {}", info_.computeUnits, hwy::TargetName(targets & -targets));
+    info_.name = std::format("{} threads, {}", info_.computeUnits, hwy::TargetName(targets & -targets));
   }
 
   void* allocate(std::size_t bytes) override { return zeroLazily(operator new(bytes, kAlignment), bytes); }

@@ -49,11 +49,8 @@ DEVICE auto nearestInts(Vector x) {
 
 /// The sums over the lanes of three vectors.
 template <class Tag>
-DEVICE float3 laneSums([[maybe_unused]] Tag tag, hn::Vec<Tag> x, hn::Vec<Tag> y, hn::Vec<Tag> z) {
-  if constexpr (hn::MaxLanes(Tag()) == 1) {
-    return {hn::GetLane(x), hn::GetLane(y), hn::GetLane(z)};
-#if HWY_TARGET != HWY_SCALAR
-  } else if constexpr (hn::MaxLanes(Tag()) > 4) {
+DEVICE float3 laneSums(Tag tag, hn::Vec<Tag> x, hn::Vec<Tag> y, hn::Vec<Tag> z) {
+  if constexpr (hn::MaxLanes(Tag()) > 4) {
     const hn::Half<Tag> half;
     const auto fold = [&](hn::Vec<Tag> v) HWY_ATTR { return hn::LowerHalf(half, v) + hn::UpperHalf(half, v); };
     return laneSums(half, fold(x), fold(y), fold(z));
@@ -64,7 +61,6 @@ DEVICE float3 laneSums([[maybe_unused]] Tag tag, hn::Vec<Tag> x, hn::Vec<Tag> y,
     hn::Store(hn::ConcatLowerLower(tag, zz, xy) + hn::ConcatUpperUpper(tag, zz, xy), tag,
               reinterpret_cast<float*>(&sums));
     return xyz(sums);
-#endif
   }
 }
 
@@ -166,21 +162,6 @@ struct Records {
 };
 
 // In the functions below, `place(lane)` gives the address of that lane's record, aligned to 16 bytes.
-#if HWY_TARGET == HWY_SCALAR
-
-template <class Place>
-DEVICE Records loadRecords(Place place) {
-  const auto r = std::bit_cast<float4>(*place(0));
-  return {splat(r.x), splat(r.y), splat(r.z), splat(r.w)};
-}
-
-template <class Place>
-DEVICE void storeRecords(const Records& r, Place place) {
-  const float4 record{hn::GetLane(r.x), hn::GetLane(r.y), hn::GetLane(r.z), hn::GetLane(r.w)};
-  *place(0) = std::bit_cast<std::remove_reference_t<decltype(*place(0))>>(record);
-}
-
-#else
 
 /// Swaps rows and columns within each block of four lanes.
 DEVICE Records transposed(const Records& r) {
@@ -239,21 +220,14 @@ DEVICE void storeRecords(const Records& records, Place place) {
   });
 }
 
-#endif
-
 /// Lanes may share a record. Its w becomes unspecified.
 template <class Place>
 DEVICE void addToRecords(Ints x, Ints y, Ints z, Place place) {
-#if HWY_TARGET == HWY_SCALAR
-  const Records old = loadRecords(place);
-  storeRecords({asFloats(asInts(old.x) + x), asFloats(asInts(old.y) + y), asFloats(asInts(old.z) + z), old.w}, place);
-#else
   const hn::CappedTag<int, 4> tag;
   forEachRecord({asFloats(x), asFloats(y), asFloats(z), asFloats(z)}, [&](int lane, auto record) HWY_ATTR {
     int* const sum = reinterpret_cast<int*>(place(lane));
     hn::Store(hn::BitCast(tag, record) + hn::Load(tag, sum), tag, sum);
   });
-#endif
 }
 
 }  // namespace brisk::kernels::HWY_NAMESPACE

@@ -1,11 +1,12 @@
 #include "device/cuda/cuda_libraries.hpp"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
 
 #include <array>
+#include <format>
 
 #include "device/kernel_source.hpp"
+#include "model/text.hpp"
 
 namespace brisk::cuda {
 
@@ -16,7 +17,7 @@ Library::Library(const char* title, std::initializer_list<const char*> files) : 
       if (handle_ != nullptr) return;
     }
   }
-  throw Error("CUDA: {} ({}) was not found on the library path.", title, fmt::join(files, " or "));
+  throw Error("CUDA: {} ({}) was not found on the library path.", title, joined(files, " or "));
 }
 
 void* Library::symbol(const char* name) const {
@@ -26,12 +27,12 @@ void* Library::symbol(const char* name) const {
 }
 
 std::string Compiler::compile(const std::string& text, int architecture) const {
-  const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
+  const std::string target = std::format("--gpu-architecture=sm_{}", architecture);
   const std::array options{target.c_str(), "--std=c++17", "--fmad=false", "--ftz=true"};
   int major = 0;
   int minor = 0;
   version_(&major, &minor);
-  return cachedBinary(fmt::format("NVRTC {}.{} {}\n{}", major, minor, fmt::join(options, " "), text), [&] {
+  return cachedBinary(std::format("NVRTC {}.{} {}\n{}", major, minor, joined(options, " "), text), [&] {
     void* program = nullptr;
     create_(&program, text.c_str(), "kernel.cu", 0, nullptr, nullptr);
     const bool failed = compile_.attempt(program, options.size(), options.data()) != 0;

@@ -1,5 +1,7 @@
 #include "device/opencl/programs.hpp"
 
+#include <format>
+
 #include "device/kernel_outline.hpp"
 #include "device/kernel_source.hpp"
 
@@ -18,7 +20,7 @@ std::string optionsFor(const Traits& traits, const KernelSpec& spec) {
   // Registers are handed out in eights.
   const int registers = traits.unitRegisters / (spec.groupSize * spec.groupsPerUnit) / 8 * 8;
   if (registers == 0 || registers > 255) return options;
-  return fmt::format("{} -cl-nv-maxrregcount={}", options, registers);
+  return std::format("{} -cl-nv-maxrregcount={}", options, registers);
 }
 
 }  // namespace
@@ -57,7 +59,7 @@ Programs::Program Programs::build(const KernelSpec& spec, const std::string& sou
   };
 
   if (!traits_.compilesLate) {
-    const std::string binary = cachedBinary(fmt::format("{} {}\n{}", traits_.compiler, options, source), [&] {
+    const std::string binary = cachedBinary(std::format("{} {}\n{}", traits_.compiler, options, source), [&] {
       compile();
       return binaryOf(program.get());
     });

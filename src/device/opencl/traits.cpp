@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <format>
 #include <mutex>
 
 namespace brisk::opencl {
@@ -24,7 +25,7 @@ class Properties {
   }
   [[nodiscard]] std::string text(cl_device_info which) const { return queryText(clGetDeviceInfo, device_, which); }
   [[nodiscard]] bool has(std::string_view extension) const {
-    return extensions_.find(fmt::format(" {} ", extension)) != std::string::npos;
+    return extensions_.contains(std::format(" {} ", extension));
   }
 
  private:
@@ -48,8 +49,8 @@ std::size_t nvidiaUnitLocalBytes(int architecture) {
 /// The options for sub-groups of 32 lanes or a multiple, by the Khronos or Intel extensions, or nothing.
 std::string subGroupOptions(const Properties& device) {
   const bool canChoose = device.has("cl_intel_required_subgroup_size") &&
-                         std::ranges::count(device.sizes(CL_DEVICE_SUB_GROUP_SIZES_INTEL), kLanes) > 0;
-  const std::string width = canChoose ? fmt::format(" -DSUB_GROUP_WIDTH={}", kLanes) : "";
+                         std::ranges::contains(device.sizes(CL_DEVICE_SUB_GROUP_SIZES_INTEL), kLanes);
+  const std::string width = canChoose ? std::format(" -DSUB_GROUP_WIDTH={}", kLanes) : "";
   if (device.text(CL_DEVICE_VERSION).starts_with("OpenCL 3.") && device.has("cl_khr_subgroup_shuffle") &&
       device.has("cl_khr_subgroup_ballot")) {
     // Where the compiler chooses the width, the most sub-groups that a work-group can have show the narrowest.
@@ -70,7 +71,7 @@ std::string arithmeticOptions(const Properties& device, bool isGpu) {
   }
   // OpenCL promises nothing about native functions. On the GPUs of NVIDIA, AMD and Intel they are good to 2 units.
   constexpr std::array<cl_uint, 3> kVendors{0x10DE, 0x1002, 0x8086};
-  if (isGpu && std::ranges::count(kVendors, device.value<cl_uint>(CL_DEVICE_VENDOR_ID)) > 0) {
+  if (isGpu && std::ranges::contains(kVendors, device.value<cl_uint>(CL_DEVICE_VENDOR_ID))) {
     options += " -DNATIVE_ROOTS";
   }
   return options;
@@ -93,13 +94,13 @@ Traits traitsOf(cl_platform_id platform, cl_device_id id) {
   info.localBytes = info.unitLocalBytes = device.value<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE) - kReservedLocalBytes;
   info.computeUnits = static_cast<int>(device.value<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS));
   info.hasDouble = device.has("cl_khr_fp64");
-  traits.compiler = fmt::format("{}, {}, {}", queryText(clGetPlatformInfo, platform, CL_PLATFORM_VERSION), info.name,
+  traits.compiler = std::format("{}, {}, {}", queryText(clGetPlatformInfo, platform, CL_PLATFORM_VERSION), info.name,
                                 device.text(CL_DRIVER_VERSION));
   const std::string driver = queryText(clGetPlatformInfo, platform, CL_PLATFORM_NAME);
   traits.compilesLate = driver == "Portable Computing Language" || driver == "Oclgrind";
 
   if (const int architecture = nvidiaArchitecture(device); architecture >= 30) {
-    traits.options = fmt::format("-cl-std=CL1.2 -DNVIDIA_ARCH={}", architecture);
+    traits.options = std::format("-cl-std=CL1.2 -DNVIDIA_ARCH={}", architecture);
     traits.unitRegisters = static_cast<int>(device.value<cl_uint>(CL_DEVICE_REGISTERS_PER_BLOCK_NV));
     info.unitLocalBytes = nvidiaUnitLocalBytes(architecture);
   } else if (!traits.compilesLate) {  // PoCL's sub-groups give wrong results unless they all take the same path.
@@ -128,7 +129,7 @@ std::vector<Handle> listAll(Query query) {
 std::vector<Traits> findDevices() {
   // While one thread starts PoCL's devices, another finds none.
   static std::mutex starting;
-  const std::lock_guard lock(starting);
+  const std::scoped_lock lock(starting);
   std::vector<Traits> found;
   for (cl_platform_id platform : listAll<cl_platform_id>(clGetPlatformIDs)) {
     const auto query = [&](auto... rest) { return clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, rest...); };

@@ -10,7 +10,7 @@ endif()
 set(programs ${CMAKE_CURRENT_BINARY_DIR}/programs_a.cpp ${CMAKE_CURRENT_BINARY_DIR}/programs_b.cpp)
 add_custom_command(OUTPUT ${programs} COMMAND write_sycl_programs ${programs} DEPENDS write_sycl_programs VERBATIM)
 
-set(flags -std=c++20 -O1 -fPIC -fvisibility=hidden)
+set(flags -std=c++23 -O1 -fPIC -fvisibility=hidden)
 cmake_path(GET BRISK_SYCL_COMPILER FILENAME compiler)
 if(compiler STREQUAL "acpp")
   # For a CPU it may use GCC, which does not know Clang's hints to unroll.
@@ -19,6 +19,10 @@ else()
   # The driver optimises each kernel anyway, once it knows the constants.
   list(APPEND flags -fsycl -fsycl-device-code-split=per_kernel -fno-sycl-early-optimizations -ffp-model=precise
        -Wno-overriding-option)
+  # Left to itself, Clang takes the C++ library of the system's GCC, which may be older than that of the program.
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-libgcc-file-name OUTPUT_VARIABLE libgcc)
+  cmake_path(GET libgcc PARENT_PATH gcc_folder)
+  list(APPEND flags --gcc-install-dir=${gcc_folder})
 endif()
 list(APPEND flags -ffp-contract=off)
 
@@ -43,7 +47,7 @@ cmake_path(GET BRISK_SYCL_COMPILER PARENT_PATH tools)
 add_custom_command(
   OUTPUT ${plugin}
   COMMAND ${BRISK_SYCL_COMPILER} ${flags} -shared ${objects} $<TARGET_FILE:brisk_device> $<TARGET_FILE:brisk_model>
-          $<TARGET_FILE:fmt::fmt> $<TARGET_FILE:OpenCL::OpenCL> -Wl,--exclude-libs,ALL -Wl,-rpath,${tools}/../lib
+          $<TARGET_FILE:OpenCL::OpenCL> -Wl,--exclude-libs,ALL -Wl,-rpath,${tools}/../lib
           -o ${plugin}
   DEPENDS ${objects} brisk_device
   VERBATIM)

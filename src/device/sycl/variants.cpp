@@ -1,6 +1,7 @@
 #include "device/sycl/variants.hpp"
 
 #include <algorithm>
+#include <format>
 #include <regex>
 
 #include "device/kernel_source.hpp"
@@ -36,9 +37,9 @@ struct Uses {
       if (line.starts_with("#define ") && (earlier != "#ifndef " + names[1] || names[1].starts_with("FILE_"))) {
         defined.insert(names[1]);
       }
-      all.insert(names.begin(), names.end());
+      all.insert_range(names);
       if (line.starts_with("#if") || line.starts_with("#elif")) {
-        (line.find("def") != std::string::npos ? optional : switches).insert(names.begin(), names.end());
+        (line.contains("def") ? optional : switches).insert_range(names);
       }
       for (const std::string& name : identifiersIn(constantPartOf(line))) shaping.insert(name);
       earlier = line;
@@ -102,7 +103,7 @@ Choice choose(const std::vector<Variant>& variants, const KernelSpec& spec, bool
     }
   }
   std::string constants;
-  for (const auto& [name, value] : given) constants += fmt::format(" {}={}", name, value);
+  for (const auto& [name, value] : given) constants += std::format(" {}={}", name, value);
   throw Error("SYCL: {} is not compiled for one of these constants:{}. {}", spec.name, constants, kAdvice);
 }
 

@@ -1,9 +1,9 @@
 // A step of the build: writes every file of kernels, in each of its variants, as SYCL source. The arguments are the
 // files to share them out over.
 
-#include <fmt/core.h>
-
+#include <format>
 #include <fstream>
+#include <iostream>
 #include <sstream>
 
 #include "device/kernel_source.hpp"
@@ -16,14 +16,14 @@ namespace {
 /// Leaves the preprocessor's macros as it found them.
 std::string classOf(const std::string& name, const Variant& variant, const std::string& body) {
   std::string text;
-  for (const auto& [constant, value] : variant.compiled) text += fmt::format("#define {} {}\n", constant, value);
+  for (const auto& [constant, value] : variant.compiled) text += std::format("#define {} {}\n", constant, value);
   int index = 0;
   for (const std::string& constant : variant.specialised) {
-    text += fmt::format("#define {} (specialised({}))\n", constant, index++);
+    text += std::format("#define {} (specialised({}))\n", constant, index++);
   }
-  text += fmt::format("struct {} : Thread {{\nusing Thread::Thread;\n{}}};\n", name, body);
+  text += std::format("struct {} : Thread {{\nusing Thread::Thread;\n{}}};\n", name, body);
   for (const std::string& line : linesOf(text)) {
-    if (line.starts_with("#define ")) text += fmt::format("#undef {}\n", identifiersIn(line)[1]);
+    if (line.starts_with("#define ")) text += std::format("#undef {}\n", identifiersIn(line)[1]);
   }
   return text;
 }
@@ -44,11 +44,11 @@ void writePrograms(std::span<char*> paths) {
     const std::string body = classText(file.path);
     int index = 0;
     for (const Variant& variant : variantsOf(body)) {
-      const std::string program = fmt::format("Program{}", programs);
+      const std::string program = std::format("Program{}", programs);
       std::string& part = parts[programs++ % parts.size()];
       part += classOf(program, variant, body);
       for (const std::string& kernel : kernelsIn(file.text)) {
-        part += fmt::format("BRISK_SYCL_KERNEL({}, {}, \"{}\", {}, {})\n", program, kernel, file.path, index,
+        part += std::format("BRISK_SYCL_KERNEL({}, {}, \"{}\", {}, {})\n", program, kernel, file.path, index,
                             variant.nativeSubGroups);
       }
       ++index;
@@ -71,6 +71,6 @@ int main(int argc, char** argv) try {
   brisk::sycl_backend::writePrograms({argv + 1, argv + argc});
   return 0;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
+  std::cerr << error.what() << '\n';
   return 1;
 }

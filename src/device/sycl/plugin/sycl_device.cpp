@@ -1,4 +1,5 @@
 #include <bit>
+#include <format>
 #include <future>
 
 #include "device/kernel_source.hpp"
@@ -129,12 +130,12 @@ Offer offerOf(const sycl::device& device) {
   // The emulation's scratch, and what drivers keep for themselves.
   constexpr std::size_t kReservedLocalBytes = 256;
   const auto threads = static_cast<int>(std::bit_floor(device.get_info<property::max_work_group_size>()));
-  const bool native = std::ranges::count(device.get_info<property::sub_group_sizes>(), 32) > 0;
+  const bool native = std::ranges::contains(device.get_info<property::sub_group_sizes>(), 32);
   // AdaptiveCpp gives a CPU's as unlimited.
   const std::size_t localBytes =
       std::min<std::size_t>(device.get_info<property::local_mem_size>(), 1 << 20) - kReservedLocalBytes;
   const DeviceInfo info{.backend = "sycl",
-                        .name = fmt::format("{} through {}", device.get_info<property::name>(),
+                        .name = std::format("{} through {}", device.get_info<property::name>(),
                                             device.get_platform().get_info<sycl::info::platform::name>()),
                         .isGpu = device.is_gpu(),
                         .runsGroups = true,
