@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "formats/columns.hpp"
 #include "formats/input_file.hpp"
 #include "model/residue_numbering.hpp"
 
@@ -57,7 +58,7 @@ std::vector<std::string> atomLabels(const MoleculeType& type) {
   std::vector<std::string> labels;
   labels.reserve(type.atoms.size());
   for (const Atom& atom : type.atoms) {
-    labels.push_back(std::format("{:<5.5}{:>5.5}", type.residues[atom.residue].name, atom.name));
+    labels.push_back(alignedLeft(type.residues[atom.residue].name, kLabelWidth) + alignedRight(atom.name, kLabelWidth));
   }
   return labels;
 }

@@ -4,6 +4,7 @@
 #include <format>
 #include <numbers>
 
+#include "formats/columns.hpp"
 #include "model/residue_numbering.hpp"
 
 namespace brisk {
@@ -32,12 +33,14 @@ std::string formatPdb(const Topology& topology, const State& state) {
     numbering.startMolecule(type);
     for (int i = 0; i < type.atomCount(); ++i) {
       const Atom& atom = type.atoms[i];
+      const std::string& residue = type.residues[atom.residue].name;
       const auto [x, y, z] = state.positions[firstAtom + i];
       // A name of under four characters starts in the second column of its field; a residue's ends in the third.
-      text += std::format("ATOM  {:5} {:<4.4} {:<4.4} {:4}    {:8.3f}{:8.3f}{:8.3f}  1.00  0.00            \n",
-                          (firstAtom + i + 1) % 100000, atom.name.size() < 4 ? ' ' + atom.name : atom.name,
-                          std::format("{:>3}", type.residues[atom.residue].name),
-                          numbering.numberOf(type, atom) % 10000, kAngstroms * x, kAngstroms * y, kAngstroms * z);
+      text +=
+          std::format("ATOM  {:5} {} {} {:4}    {:8.3f}{:8.3f}{:8.3f}  1.00  0.00            \n",
+                      (firstAtom + i + 1) % 100000, alignedLeft(atom.name.size() < 4 ? ' ' + atom.name : atom.name, 4),
+                      residue.size() < 4 ? alignedRight(residue, 3) + ' ' : residue.substr(0, 4),
+                      numbering.numberOf(type, atom) % 10000, kAngstroms * x, kAngstroms * y, kAngstroms * z);
     }
   });
   return text + "TER\nENDMDL\n";

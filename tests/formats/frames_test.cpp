@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "formats/gro.hpp"
+#include "formats/pdb.hpp"
 #include "formats/periodic_images.hpp"
 #include "formats/trr.hpp"
 #include "formats/xtc.hpp"
@@ -120,6 +121,18 @@ TEST(Gro, WritesNumbersAsPrintfDoes) {
                   v[1], v[2]);
     ASSERT_EQ(lines[i + 2].substr(15), expected.data());
   }
+}
+
+TEST(Structures, NamesBeyondAsciiKeepTheColumnsInBytes) {
+  System system = randomSystem({.waters = 0, .ionPairs = 0, .chains = 1});
+  MoleculeType& chain = system.topology.moleculeTypes[0];
+  chain.residues = {{"βA", 1}};
+  chain.atoms[0].name = "Cα";
+  system.state.velocities.clear();
+  system.state.positions[0] = {1, 2, 3};
+  EXPECT_EQ(linesOf(formatGro(system.topology, system.state)).at(2), "    1βA    Cα    1   1.000   2.000   3.000");
+  EXPECT_EQ(linesOf(formatPdb(system.topology, system.state)).at(3).substr(0, 38),
+            "ATOM      1  Cα βA     1      10.000");
 }
 
 TEST(Gro, NumbersSolventOnFromTheHighestResidueAndWrapsAtFiveDigits) {
