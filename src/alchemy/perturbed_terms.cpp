@@ -130,7 +130,7 @@ System withoutPerturbedTerms(const System& system) {
         const std::span<const int> atoms = all.atomsOf(n);
         if (isTaken(system, rule.term, atoms, all.parameters[n], atomAt)) continue;
         kept.parameters.push_back(all.parameters[n]);
-        kept.atoms.append_range(atoms);
+        kept.atoms.insert(kept.atoms.end(), atoms.begin(), atoms.end());
       }
     }
   };
