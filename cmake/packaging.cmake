@@ -62,11 +62,10 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS gromacs)
 if(TARGET brisk_mpi)
-  # Only the plug-in needs Open MPI, so its library is left out of the dependencies, under each name that it has had.
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS openmpi-bin)
   set(CPACK_PROJECT_CONFIG_FILE ${PROJECT_BINARY_DIR}/CPackDependencies.cmake)
   file(WRITE ${CPACK_PROJECT_CONFIG_FILE}
-       "set(SHLIBDEPS_EXECUTABLE dpkg-shlibdeps -xlibopenmpi3 -xlibopenmpi3t64 -xlibopenmpi40)\n"
+       "set(SHLIBDEPS_EXECUTABLE [[${CMAKE_CURRENT_LIST_DIR}/dependencies-but-mpi]])\n"
        # CPack would warn that the plug-in has no version.
        "set(CMAKE_SUPPRESS_DEVELOPER_WARNINGS ON CACHE INTERNAL \"\")\n")
 endif()
