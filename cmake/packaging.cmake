@@ -67,6 +67,6 @@ if(TARGET brisk_mpi)
   file(WRITE ${CPACK_PROJECT_CONFIG_FILE}
        "set(SHLIBDEPS_EXECUTABLE [[${CMAKE_CURRENT_LIST_DIR}/dependencies-but-mpi]])\n"
        # CPack would warn that the plug-in has no version.
-       "set(CMAKE_SUPPRESS_DEVELOPER_WARNINGS ON CACHE INTERNAL \"\")\n")
+       "cmake_diagnostic(SET CMD_AUTHOR IGNORE)\n")
 endif()
 include(CPack)
