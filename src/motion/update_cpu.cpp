@@ -29,17 +29,17 @@ class UnitBlock {
 
   HWY_NOINLINE void load() {
     members_.load([&](int n) HWY_ATTR { return &units_[n].members; });
-    for (int n = 0; n < kBlockItems; ++n) {
-      const float* const lengths = units_[n].squaredLengths;
-      system_.squaredLengths.set(n, vec3(lengths[0], lengths[1], lengths[2]));
-      triangles_[n] = units_[n].triangle;
-    }
     const int* const members[4] = {members_.x, members_.y, members_.z, members_.w};
     const ForceLayout layout{job_.task.forceLayout.stride, 0};
     for (int k = 1; k < 4; ++k) {
       int absent = -1;
       for (int n = 0; n < kBlockItems; ++n) absent &= members[k][n];
       if (absent >= 0) size_ = k + 1;
+    }
+    for (int n = 0; size_ > 1 && n < kBlockItems; ++n) {
+      const float* const lengths = units_[n].squaredLengths;
+      system_.squaredLengths.set(n, vec3(lengths[0], lengths[1], lengths[2]));
+      triangles_[n] = units_[n].triangle;
     }
     for (int k = 0; k < size_; ++k) {
       int* const slots = slots_[k];
@@ -191,7 +191,7 @@ class UnitBlock {
   Float3Block f_[4];  // Forces, and later shifts.
   SystemBlock system_;
   Float3Block multipliers_;
-  int slots_[4][kBlockItems], triangles_[kBlockItems], unsettled_[kBlockItems];
+  int slots_[4][kBlockItems], triangles_[kBlockItems] = {}, unsettled_[kBlockItems];
   int size_ = 1;  // Of the largest unit.
   const UpdateJob job_;
   const Cell cell_;

@@ -1,6 +1,7 @@
 // The host form of pairs/pair_forces.kernel.h. Each lane brings one neighbour, against all of a cluster's atoms.
 // Registers cannot hold both the formulas and the sums, so a stretch of a row is taken in passes: load the neighbours,
 // find each pair's force over r, and add up the force vectors. Sums within a row are floats in a fixed order.
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -109,14 +110,19 @@ class TileForces {
     float4 atoms[kGroupSize];
     frame_.ownAtoms(stage, atoms);
     for (int c = 0; c < kGroupClusters; ++c) {
-      const RowHeader row = header.rows[c];
+      RowHeader row = header.rows[c];
       if (row.count == 0) continue;
       const int firstSlot = static_cast<int>(stage[c * kClusterSize]);
       const uint* const entries = words + wholeVectors(row.maskedEnd);
-      startCluster(atoms + c * kClusterSize, types_ + firstSlot, header.commonType);
-      for (int first = 0; first < row.count; first += kStretch * kWidth) runStretch(row, first, words, entries + first);
+      const uint* const masks = std::exchange(words, entries + wholeVectors(row.count));
+      const std::span own(atoms + c * kClusterSize, kClusterSize);
+      const bool plain = uncharged_ != nullptr && std::ranges::all_of(own, [](float4 atom) { return atom.w == 0; });
+      if (plain) row.count = row.commonEnd;
+      startCluster(own.data(), types_ + firstSlot, header.commonType);
+      for (int first = 0; first < row.count; first += kStretch * kWidth) {
+        runStretch(plain ? uncharged_ : charged_, row, first, masks, entries + first);
+      }
       finishCluster(firstSlot);
-      words = entries + wholeVectors(row.count);
     }
   }
 
@@ -147,7 +153,7 @@ class TileForces {
     cluster_.commonType = commonType;
   }
 
-  void runStretch(RowHeader row, int first, const uint* masks, const uint* entries) {
+  void runStretch(FindScalars findScalars, RowHeader row, int first, const uint* masks, const uint* entries) {
     const auto batchesTo = [&](int end) { return clampInt((end - first + kWidth - 1) / kWidth, 0, kStretch); };
     const Stretch stretch{
         masks + min(first, row.maskedEnd),
@@ -156,7 +162,7 @@ class TileForces {
         {batchesTo(row.maskedEnd), batchesTo(row.mixedEnd), batchesTo(row.commonEnd), batchesTo(row.count)}};
     const int batches = stretch.ends[3];
     loadNeighbours(frame_, entries, min(row.count - first, kStretch * kWidth), cluster_);
-    findScalars_(model_, stretch, cluster_);
+    findScalars(model_, stretch, cluster_);
     sumForces<0>(batches, cluster_);
     if (task_.measure) {
       for (const Batch& batch : std::span(cluster_.batches, batches)) addVirial(batch.others, batch.forces);
@@ -166,7 +172,7 @@ class TileForces {
       float4 units[kWidth];
       storeRecords({batch.forces[0], batch.forces[1], batch.forces[2], splat(0)},
                    [&](int lane) HWY_ATTR { return units + lane; });
-      for (const float4& force : units) addUnits(static_cast<int>(*entries++ & kSlotMask), xyz(force));
+      for (const float4& force : units) addWide(static_cast<int>(*entries++ & kSlotMask), force);
     }
   }
 
@@ -181,12 +187,19 @@ class TileForces {
       if (task_.measure) addVirial(cluster_.atoms[i], sums);
     }
     checkForceUnits(bitsFloat(hn::GetLane(hn::MaxOfLanes(kInts, asInts(hn::Abs(magnitude))))), status_);
-    for (int i = 0; i < kClusterSize; ++i) addUnits(firstSlot + i, xyz(totals[i]));
+    if (task_.forceLayout.wide) {
+      for (int i = 0; i < kClusterSize; ++i) addWide(firstSlot + i, totals[i]);
+      return;
+    }
+    int* const sums = reinterpret_cast<int*>(own_.sums() + firstSlot);
+    UNROLL for (int n = 0; n < 4 * kClusterSize; n += kWidth) {
+      const Ints units = nearestInts(hn::LoadU(kFloats, reinterpret_cast<const float*>(totals) + n));
+      hn::Store(hn::Load(kInts, sums + n) + units, kInts, sums + n);
+    }
   }
 
-  DEVICE void addUnits(int slot, float3 units) {
-    if (task_.forceLayout.wide) return addForce(forces_, task_.forceLayout, slot, (1 / FORCE_UNITS) * units, status_);
-    own_.add(slot, roundToInt(units.x), roundToInt(units.y), roundToInt(units.z));
+  DEVICE void addWide(int slot, float4 units) {
+    addForce(forces_, task_.forceLayout, slot, (1 / FORCE_UNITS) * xyz(units), status_);
   }
 
   /// Every image has its own place, so the virial is a single sum.
@@ -203,7 +216,8 @@ class TileForces {
   const ushort* types_;
   const float2* table_;
   int *forces_, *status_;
-  FindScalars findScalars_ = chooseVariant(model_.flavour, task_.energies != 0);
+  FindScalars charged_ = chooseVariant(model_.flavour, task_.energies != 0);
+  FindScalars uncharged_ = chooseUncharged(model_.flavour, task_.energies != 0);
   PrivateForces own_;
   Cluster cluster_;
   Floats virial_[6];

@@ -63,6 +63,7 @@ struct Stretch {
 /// A flavour that is known at compile time: an uncentred polynomial whose force vanishes at the cut-off.
 struct Variant {
   int degree, lennardJones;
+  bool charged = true;  ///< Whether the cluster may have a charge.
 
   [[nodiscard]] constexpr PairFlavour applied(PairFlavour flavour) const {
     if (degree >= 0) flavour = {degree, 0, 1, flavour.mesh, lennardJones, flavour.twinRange, 0};
@@ -74,6 +75,8 @@ struct Variant {
   }
 };
 inline constexpr Variant kAnyFlavour{-1, 0};
+/// Most clusters of a coarse-grained system have no charge. With shifted Lennard-Jones they need no square root.
+inline constexpr Variant kUncharged{0, kShiftedLennardJones, false};
 
 /// The work on one batch.
 template <Section Kind, Variant Known, bool Energies>
@@ -101,7 +104,8 @@ class Scalars {
   }
 
   DEVICE void fill() {
-    UNROLL for (int first = 0; first < kClusterSize; first += kAtOnce) meet(first);
+    UNROLL for (int first = 0; first < kClusterSize; first += kAtOnce) Known.charged ? meet(first)
+                                                                                     : meetUncharged(first);
     if (Energies) {
       cluster_.coulomb = hn::MulAdd(share_, coulomb_, cluster_.coulomb);
       cluster_.lennardJones = hn::MulAdd(share_, lennardJones_, cluster_.lennardJones);
@@ -117,18 +121,50 @@ class Scalars {
     return hn::RebindMask(kFloats, hn::TestBit(masks_, splatInt(bit)));
   }
 
+  [[nodiscard]] DEVICE Floats squaredDistance(int atom) const {
+    const Records &own = cluster_.atoms[atom], &others = batch_.others;
+    const Floats x = others.x - own.x, y = others.y - own.y, z = others.z - own.z;
+    // The tiny term keeps 1/r finite for atoms that coincide but do not interact.
+    return hn::MulAdd(x, x, hn::MulAdd(y, y, hn::MulAdd(z, z, splat(1e-12F))));
+  }
+
+  DEVICE void storeScalars(int first, const Real& scalar) {
+    UNROLL for (int n = 0; n < kAtOnce; ++n) batch_.scalars[first + n] = kMasked ? share_ * scalar.v[n] : scalar.v[n];
+  }
+
+  DEVICE void meetUncharged(const int first) {
+    PairFormulas<kAtOnce> formulas;
+    Real c6, c12, inverse2;
+    UNROLL for (int n = 0; n < kAtOnce; ++n) {
+      const Floats r2 = squaredDistance(first + n);
+      inverse2.v[n] = hn::IfThenElseZero(isBelow(r2, reach_), splat(1) / r2);
+      if (kMasked) inverse2.v[n] = hn::IfThenZeroElse(hasBit(1 << (first + n)), inverse2.v[n]);
+    }
+    UNROLL for (int n = 0; n < kAtOnce; n += 2) {
+      const bool any = first + n < cluster_.lennardJonesAtoms;
+      const Records c = any ? parametersOf(first + n) : Records{splat(0), splat(0), splat(0), splat(0)};
+      c6.v[n] = c.x;
+      c12.v[n] = c.y;
+      c6.v[n + 1] = c.z;
+      c12.v[n + 1] = c.w;
+    }
+    const Real inverse6 = inverse2 * inverse2 * inverse2;
+    storeScalars(first, formulas.lennardJonesMoment(c6, c12, inverse6) * inverse2);
+    if (!Energies) return;
+    const Real energy = formulas.shiftedLennardJones(&model_, c6, c12, inverse6);
+    UNROLL for (int n = 0; n < kAtOnce; ++n) {
+      lennardJones_ += hn::IfThenElseZero(isBelow(splat(0), inverse2.v[n]), energy.v[n]);
+    }
+  }
+
   DEVICE void meet(const int first) {
     PairFormulas<kAtOnce> formulas;
-    const Records* const atoms = cluster_.atoms + first;
-    const Records& others = batch_.others;
     const Floats cutoffSquared = splat(model_.cutoffSquared);
     // Where the force is 0 at the cut-off, clamping the distance is cheaper than testing it.
     const bool clamped = flavour_.forceVanishes && !kMasked;
     Real r2;
     UNROLL for (int n = 0; n < kAtOnce; ++n) {
-      const Floats x = others.x - atoms[n].x, y = others.y - atoms[n].y, z = others.z - atoms[n].z;
-      // The tiny term keeps 1/r finite for atoms that coincide but do not interact.
-      r2.v[n] = hn::MulAdd(x, x, hn::MulAdd(y, y, hn::MulAdd(z, z, splat(1e-12F))));
+      r2.v[n] = squaredDistance(first + n);
       if (clamped) r2.v[n] = hn::Min(r2.v[n], cutoffSquared);
     }
     const Real plainInverse = inverseRoot(r2);
@@ -140,7 +176,7 @@ class Scalars {
     Real scalar = formulas.coulombForce(&model_, flavour_, r2, inverse);
     const Real smooth = Energies ? formulas.smoothCoulombPotential(&model_, flavour_, r2) : r2;
     UNROLL for (int n = 0; n < kAtOnce; ++n) {
-      const Floats charges = others.w * atoms[n].w;
+      const Floats charges = batch_.others.w * cluster_.atoms[first + n].w;
       const Mask inside = isBelow(r2.v[n], cutoffSquared);
       Floats beyond = splat(0);
       if (kMasked && flavour_.mesh) {
@@ -161,7 +197,7 @@ class Scalars {
         if (first + n < cluster_.lennardJonesAtoms) addLennardJones(first, n, r2, inverse, scalar);
       }
     }
-    UNROLL for (int n = 0; n < kAtOnce; ++n) batch_.scalars[first + n] = kMasked ? share_ * scalar.v[n] : scalar.v[n];
+    storeScalars(first, scalar);
   }
 
   [[nodiscard]] DEVICE Records parametersOf(int record) const {
@@ -226,7 +262,7 @@ void runSections(const PairModel& model, const Stretch& stretch, Cluster& cluste
   runSection<Section::kMasked, Known, Energies>(model, stretch, cluster);
   runSection<Section::kMixed, Known, Energies>(model, stretch, cluster);
   runSection<Section::kCommon, Known, Energies>(model, stretch, cluster);
-  runSection<Section::kCoulomb, Known, Energies>(model, stretch, cluster);
+  if constexpr (Known.charged) runSection<Section::kCoulomb, Known, Energies>(model, stretch, cluster);
 }
 
 using FindScalars = void (*)(const PairModel&, const Stretch&, Cluster&);
@@ -254,6 +290,12 @@ inline FindScalars chooseVariant(const PairFlavour& flavour, bool energies) {
   return firstFitting<Variant{4, kShiftedLennardJones}, Variant{5, kShiftedLennardJones}, Variant{4, kForceSwitch},
                       Variant{3, kForceSwitch}, Variant{3, kShiftedLennardJones}, Variant{0, kShiftedLennardJones},
                       kAnyFlavour>(flavour, energies);
+}
+
+/// For clusters without a charge, whose rows then end with the common section. Null if the flavour has no such form.
+inline FindScalars chooseUncharged(const PairFlavour& flavour, bool energies) {
+  if (flavour.lennardJones != kUncharged.lennardJones || flavour.dispersionMesh != 0) return nullptr;
+  return firstFitting<kUncharged>(flavour, energies);
 }
 
 }  // namespace brisk::kernels::HWY_NAMESPACE

@@ -50,11 +50,16 @@ DEVICE Real lennardJonesPotential(const PairModel* model, const PairFlavour flav
   return mulAdd(mulAdd(c6, six, c12 * twelve), s * s * s, potential);
 }
 
+/// The force times r, without a switch.
+DEVICE Real lennardJonesMoment(Real c6, Real c12, Real inverse6) {
+  return mulAdd(c12, inverse6, broadcast(-0.0F) - c6) * inverse6;
+}
+
 /// Adds the force to `others`.
 DEVICE Real addLennardJonesForce(const PairModel* model, const PairFlavour flavour, Real c6, Real c12, Real r2,
                                  Real inverse, Real others) {
   const Real inverse2 = inverse * inverse, inverse6 = inverse2 * inverse2 * inverse2;
-  const Real timesR2 = mulAdd(c12, inverse6, broadcast(-0.0F) - c6) * inverse6;
+  const Real timesR2 = lennardJonesMoment(c6, c12, inverse6);
   if (flavour.lennardJones == kShiftedLennardJones) return mulAdd(timesR2, inverse2, others);
   const Real s = switchDepth(model, r2, inverse);
   if (flavour.lennardJones == kForceSwitch) {

@@ -45,6 +45,24 @@ TEST_P(Forces, ClustersInWhichEveryAtomHasLennardJones) {
       nonbondedSystem({.waters = 0, .ionPairs = 60, .chains = 6, .electrostatics = CoulombMethod::kCutoff})));
 }
 
+// As in a coarse-grained system, most clusters have no charge, though some of their neighbours have nothing else.
+TEST_P(Forces, FewAtomsHaveCharges) {
+  System system = nonbondedSystem({.waters = 4,
+                                   .ionPairs = 60,
+                                   .chains = 6,
+                                   .electrostatics = CoulombMethod::kReactionField,
+                                   .pairRule = PairRule::kArbitrary});
+  for (MoleculeType& type : system.topology.moleculeTypes) {
+    if (type.atoms.size() == 3) continue;
+    for (auto& atom : type.atoms) atom.charge = atom.chargeB = 0;
+  }
+  // The forces are so small that their rounding to 2^-12 kJ/mol/nm shows.
+  const Deviation limit{.force = 5e-5, .worstForce = 2e-4, .energy = 1e-6, .virial = 3e-5};
+  EXPECT_TRUE(matchesReference(system, limit));
+  system.parameters.lennardJones.cutoff = 0.7;
+  EXPECT_TRUE(matchesReference(system, limit));
+}
+
 // This checks a system that fills a GPU at the price of a small one. Both meshes have their points in the same places.
 TEST_P(Forces, CopiesOfABoxHaveTheForcesOfOne) {
   System small = randomSystem({.waters = 200, .netCharge = 1, .constrainHydrogens = false});
