@@ -4,6 +4,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <cstring>
 #include <mutex>
 #include <new>
 
@@ -45,7 +46,7 @@ class Plans {
   std::array<std::unique_ptr<fftwf_plan_s, Release>, 16> plans_;
 };
 
-/// Transforms planes of constant x through a thread's own plane, as FFTW is faster out of place, then lines along x.
+/// Transforms planes of constant x, then lines along x, each through a thread's own plane: FFTW is faster out of place.
 class CpuTransform final : public PlanewiseTransform {
  public:
   CpuTransform(std::array<int, 3> size, float* real, fftwf_complex* spectrum, int threads)
@@ -53,7 +54,7 @@ class CpuTransform final : public PlanewiseTransform {
         half_(size[2] / 2 + 1),
         realPlane_(size[1] * size[2]),
         plane_(size[1] * half_),
-        scratchStride_((plane_ + 7) & -8),
+        scratchStride_((std::max(size[0], size[1]) * half_ + 7) & -8),
         real_(real),
         spectrum_(spectrum),
         threads_(threads),
@@ -90,7 +91,11 @@ class CpuTransform final : public PlanewiseTransform {
 #pragma omp parallel for num_threads(threads_)
     for (std::ptrdiff_t y = firstY; y < endY; ++y) {
       fftwf_complex* const row = spectrum_ + y * half_;
-      fftwf_execute_dft((way == Way::kForward ? forwardX_ : inverseX_).at(row), row, row);
+      fftwf_complex* const scratch = scratch_.get() + omp_get_thread_num() * scratchStride_;
+      fftwf_execute_dft((way == Way::kForward ? forwardX_ : inverseX_).at(row), row, scratch);
+      for (std::ptrdiff_t x = 0; x < size_[0]; ++x) {
+        std::memcpy(row + x * plane_, scratch + x * half_, half_ * sizeof(fftwf_complex));
+      }
     }
   }
 
@@ -98,7 +103,7 @@ class CpuTransform final : public PlanewiseTransform {
   /// Along x or y, for all z.
   fftwf_plan planLines(int axis, fftwf_complex* from, fftwf_complex* to, int sign) const {
     const int stride = axis == 0 ? static_cast<int>(plane_) : half_;
-    return fftwf_plan_many_dft(1, &size_.at(axis), half_, from, nullptr, stride, 1, to, nullptr, stride, 1, sign,
+    return fftwf_plan_many_dft(1, &size_.at(axis), half_, from, nullptr, stride, 1, to, nullptr, half_, 1, sign,
                                FFTW_ESTIMATE);
   }
 
@@ -123,9 +128,9 @@ class CpuTransform final : public PlanewiseTransform {
   Plans inverseY_{spectrum_, plane_, size_[0],
                   [this](fftwf_complex* from) { return planLines(1, from, scratch_.get(), FFTW_BACKWARD); }};
   Plans forwardX_{spectrum_, half_, size_[1],
-                  [this](fftwf_complex* row) { return planLines(0, row, row, FFTW_FORWARD); }};
+                  [this](fftwf_complex* row) { return planLines(0, row, scratch_.get(), FFTW_FORWARD); }};
   Plans inverseX_{spectrum_, half_, size_[1],
-                  [this](fftwf_complex* row) { return planLines(0, row, row, FFTW_BACKWARD); }};
+                  [this](fftwf_complex* row) { return planLines(0, row, scratch_.get(), FFTW_BACKWARD); }};
 };
 
 }  // namespace
