@@ -57,19 +57,21 @@ void ForceField::plan(const State& state, double temperature, double margin) {
   }
   if (parameters.lennardJones.hasMesh() && halves_.mesh) dispersion_.emplace(device_, atoms_, parameters, state.box);
   const kernels::PairModel model = makePairModel(parameters, split);
+  const double coulombCutoff = split ? split->cutoff() : parameters.electrostatics.cutoff;
+  const double cutoff = std::max(coulombCutoff, parameters.lennardJones.cutoff);
   if (parameters.minimises() || parameters.reruns) {
     // Every evaluation prunes anew, so the inner margin is for rounding alone.
-    const double radius = parameters.electrostatics.cutoff + 1e-3;
+    const double radius = cutoff + 1e-3;
     listPlan_ = {.outerRadius = std::max(radius, std::min(radius + margin, longestListRadius(state.box))),
                  .innerRadius = radius};
   } else {
-    const BufferModel buffer(system_, state, coulombAtCutoff(model));
+    const BufferModel buffer(system_, state, coulombAtCutoff(model), coulombCutoff);
     listPlan_ = planLists(device_.info(), buffer, atoms_.count(), state.box, temperature);
     // The mathematical libraries of different processors may round differently.
     if (Sharing* sharing = atoms_.sharing()) sharing->ranks().broadcast(listPlan_);
   }
   atoms_.setReach(listPlan_.outerRadius);
-  lists_.plan(listPlan_.outerRadius, listPlan_.innerRadius);
+  lists_.plan(listPlan_.outerRadius, listPlan_.innerRadius, cutoff - coulombCutoff);
   if (system_.topology.hasEnergyGroups()) groupEnergies_.emplace(device_, atoms_, lists_, system_, model);
   if (alchemy_) alchemy_->plan(model);
   pairs_.emplace(device_, atoms_, lists_, model);

@@ -62,7 +62,7 @@ Dynamics::Dynamics(Device& device, const System& system, const Schedule& schedul
   };
   returnTo(exact.plan);
   plan(exact.planTemperature);
-  if (exact.listRoom.size() != forces_.lists().room().size()) throw Inexact("its pair lists are of another build");
+  if (exact.listRoom.size() < forces_.lists().room().size()) throw Inexact("its pair lists are of another build");
   forces_.resizeLists(exact.listRoom);
   returnTo(exact.snapshot);
 

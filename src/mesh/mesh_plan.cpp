@@ -4,10 +4,8 @@
 #include <format>
 #include <optional>
 
-#include "mesh/mesh_forces.hpp"
-#include "model/constants.h"
+#include "mesh/mesh_trials.hpp"
 #include "model/text.hpp"
-#include "pairs/pair_forces.hpp"
 #include "physics/pair_potential.hpp"
 
 namespace brisk {
@@ -17,11 +15,8 @@ constexpr int kOrder = 5;  // Order 4 needs over three times the points, and ord
 constexpr int kConvergedOrder = 8;
 constexpr double kConvergedPointsPerCutoff = 9;
 
-struct Errors {
-  double force = 0;     ///< RMS, kJ/mol/nm
-  double energy = 0;    ///< kJ/mol per atom
-  double pressure = 0;  ///< The worst diagonal element, bar.
-};
+/// Beyond this share of the input's cut-off, the mesh resolves molecules, and errors stop averaging out.
+constexpr double kShortestCutoffShare = 0.75;
 
 bool suitsFft(int size) {
   for (const int factor : {2, 3, 5, 7}) {
@@ -36,10 +31,39 @@ std::array<int, 3> transformable(const DeviceInfo& device, std::array<int, 3> si
   return size;
 }
 
+double points(const MeshGrid& grid) { return 1.0 * grid.size[0] * grid.size[1] * grid.size[2]; }
+
+double shareWithoutLennardJones(const Topology& topology, const CompactTypes& types) {
+  double count = 0;
+  for (const MoleculeBlock& block : topology.blocks) {
+    for (const Atom& atom : topology.typeOf(block).atoms) {
+      if (types.ofTopologyType[atom.type] == 0) count += block.moleculeCount;
+    }
+  }
+  return count / topology.atomCount;
+}
+
 class Planner {
  public:
   Planner(Device& device, Atoms& atoms, PairLists& lists, const System& system, const Matrix& box)
       : device_(device), atoms_(atoms), lists_(lists), system_(system), box_(box) {}
+
+  /// What suits most systems.
+  [[nodiscard]] MeshPlan firstGuess() const { return polynomialPlan(cutoff_, 4, sizeFor(cutoff_ / 4, kOrder)); }
+  [[nodiscard]] MeshTrial trialOf(const MeshPlan& plan) const { return {device_, atoms_, lists_, system_, box_, plan}; }
+
+  [[nodiscard]] MeshPlan choose() {
+    MeshPlan given = givenMeshPlan(system_.parameters);
+    const MeshErrors first = measureFirst(given);
+    given.error = given.allowedError = allowed_.force;
+    const std::optional<MeshPlan> full = atFullCutoff(first, points(given.grid));
+    // A GPU's pairs are too cheap to gain. Soft cores change the potential out to the input's cut-off.
+    if (!full || device_.info().runsGroups || system_.parameters.freeEnergy.enabled) return full.value_or(given);
+    return shortened(*full);
+  }
+
+ private:
+  [[nodiscard]] double length(int d) const { return std::hypot(box_.at(d)[0], box_.at(d)[1], box_.at(d)[2]); }
 
   [[nodiscard]] std::array<int, 3> sizeFor(double spacing, int order) const {
     std::array<int, 3> size{};
@@ -47,80 +71,141 @@ class Planner {
     return transformable(device_.info(), size);
   }
 
-  [[nodiscard]] MeshPlan polynomialPlan(int degree, double spacing) const {
-    const std::array<int, 3> size = sizeFor(spacing, kOrder);
-    const double cellEdge = std::cbrt(length(0) * length(1) * length(2) / size[0] / size[1] / size[2]);
-    return {Split::polynomial(cutoff(), degree, kOrder, cellEdge), {size, kOrder, MeshGrid::Influence::kOptimal}};
+  [[nodiscard]] double spacingOf(const MeshGrid& grid) const {
+    return std::cbrt(length(0) * length(1) * length(2) / grid.size[0] / grid.size[1] / grid.size[2]);
   }
 
-  /// What suits most systems.
-  [[nodiscard]] MeshPlan firstGuess() const { return polynomialPlan(4, cutoff() / 4); }
-
-  [[nodiscard]] double cutoff() const { return system_.parameters.electrostatics.cutoff; }
+  [[nodiscard]] MeshPlan polynomialPlan(double cutoff, int degree, std::array<int, 3> size) const {
+    const MeshGrid grid{size, kOrder, MeshGrid::Influence::kOptimal};
+    return {Split::polynomial(cutoff, degree, kOrder, spacingOf(grid)), grid};
+  }
 
   /// An erfc split whose cut-off and mesh both leave errors far below those of the input's.
   [[nodiscard]] MeshPlan convergedPlan(const MeshPlan& given) const {
-    std::array<int, 3> size = sizeFor(cutoff() / kConvergedPointsPerCutoff, kConvergedOrder);
-    if (given.grid.order > 4)
-      size = sizeFor(std::min(cutoff() / kConvergedPointsPerCutoff, length(0) / given.grid.size[0]) * 0.8,
-                     kConvergedOrder);
+    double spacing = cutoff_ / kConvergedPointsPerCutoff;
+    if (given.grid.order > 4) spacing = std::min(spacing, length(0) / given.grid.size[0]) * 0.8;
     const double tolerance = std::clamp(system_.parameters.electrostatics.ewaldTolerance / 50, 1e-9, 2e-7);
-    return {Split::gaussian(cutoff(), tolerance), {size, kConvergedOrder, MeshGrid::Influence::kOptimal}};
+    return {Split::gaussian(cutoff_, tolerance),
+            {sizeFor(spacing, kConvergedOrder), kConvergedOrder, MeshGrid::Influence::kOptimal}};
   }
 
-  /// The Coulomb forces of one plan, ready to run. Its kernels start to compile when it is made.
-  struct Trial {
-    Trial(Planner& planner, const MeshPlan& plan)
-        : mesh(planner.device_, planner.atoms_, plan.grid, potentialOf(plan.split), planner.box_),
-          pairs(planner.device_, planner.atoms_, planner.lists_,
-                makeCoulombModel(plan.split, planner.system_.parameters.electrostatics.modifier)) {
-      pairs.plan();
+  /// Finds the exact result, the errors that are allowed, and those of the first guess. All three compile at once.
+  [[nodiscard]] MeshErrors measureFirst(const MeshPlan& given) {
+    MeshTrial converged = trialOf(convergedPlan(given)), own = trialOf(given), guess = trialOf(firstGuess());
+    lists_.plan(cutoff_, cutoff_);
+    exact_ = converged.run();
+    allowed_ = errorsOf(own.run(), exact_, box_);
+    return errorsOf(guess.run(), exact_, box_);
+  }
+
+  [[nodiscard]] MeshErrors measure(const MeshPlan& plan) const { return errorsOf(trialOf(plan).run(), exact_, box_); }
+
+  // Errors of one configuration fluctuate: by a few per cent in the force, and through zero in energy and pressure.
+  [[nodiscard]] double forceLimit() const { return 0.97 * allowed_.force; }
+  [[nodiscard]] bool holds(const MeshErrors& errors) const {
+    return errors.force <= forceLimit() && errors.energy <= allowed_.energy + 2e-4 &&
+           errors.pressure <= allowed_.pressure + std::min(300 / std::sqrt(atoms_.count()), 4.0);
+  }
+  [[nodiscard]] MeshPlan withErrors(MeshPlan plan, const MeshErrors& errors) const {
+    plan.error = errors.force;
+    plan.allowedError = allowed_.force;
+    return plan;
+  }
+
+  /// In mesh points, less a constant. With their clusters and buffer, the pairs grow about as the square of the
+  /// cut-off.
+  [[nodiscard]] double cost(double cutoff, int degree, const MeshGrid& grid) const {
+    const double longer = std::max(cutoff, system_.parameters.lennardJones.cutoff);
+    const double pairs = std::lerp(longer * longer, cutoff * cutoff, chargeOnlyShare_) / (cutoff_ * cutoff_);
+    return points(grid) + atoms_.count() * (device_.info().isGpu ? 0.15 * degree : 13 * pairs + 0.5 * degree);
+  }
+  [[nodiscard]] double cost(const MeshPlan& plan) const {
+    return cost(plan.split.cutoff(), plan.split.degree(), plan.grid);
+  }
+
+  /// The cheapest plan that is expected to hold, if the error is `scale` times the split's expected one.
+  [[nodiscard]] std::optional<MeshPlan> cheapest(double scale) const {
+    std::optional<MeshPlan> best;
+    for (int degree = 3; degree <= 8; ++degree) {
+      const auto planAt = [&](int step) {
+        return polynomialPlan(cutoff_, degree, sizeFor(cutoff_ / (2 + 0.05 * step), kOrder));
+      };
+      int fails = -1, passes = 128;
+      while (passes - fails > 1) {
+        const int middle = (fails + passes) / 2;
+        (scale * planAt(middle).split.expectedError() <= forceLimit() ? passes : fails) = middle;
+      }
+      if (passes == 128) continue;
+      MeshPlan option = planAt(passes);
+      if (best && cost(option) > cost(*best)) break;
+      best = std::move(option);
     }
-    MeshForces mesh;
-    PairForces pairs;
-  };
-
-  struct Result {
-    std::vector<AtomVector> forces;
-    std::vector<double> sums;
-  };
-
-  [[nodiscard]] Result run(Trial& trial) {
-    StageTimers timers(device_, false);
-    trial.pairs.plan();
-    device_.order(Queue::kMesh, Queue::kMain);
-    trial.mesh.enqueue(chargesOf(system_), true, true, timers);
-    trial.pairs.enqueue(true, true, true);
-    device_.order(Queue::kMain, Queue::kMesh);
-    if (Sharing* sharing = atoms_.sharing()) sharing->returnForces(atoms_.slots());
-    atoms_.saveForces();
-    atoms_.clearForces();
-    return {atoms_.downloadForces(), atoms_.takeSums()};
+    return best;
   }
 
-  [[nodiscard]] Errors errorsOf(const Result& found, const Result& exact) const {
-    Errors errors;
-    for (std::size_t atom = 0; atom < exact.forces.size(); ++atom) {
-      for (int d = 0; d < 3; ++d) errors.force += std::pow(found.forces[atom].at(d) - exact.forces[atom].at(d), 2);
+  /// Starts from the errors of the first guess. Each measurement corrects the scale.
+  [[nodiscard]] std::optional<MeshPlan> atFullCutoff(MeshErrors errors, double mostPoints) const {
+    std::optional<MeshPlan> plan = firstGuess(), accepted;
+    double caution = 1;
+    for (int attempt = 0; attempt < 6 && plan && points(plan->grid) <= mostPoints; ++attempt) {
+      if (attempt > 0) errors = measure(*plan);
+      if (holds(errors)) {
+        accepted = withErrors(*plan, errors);
+        if (attempt > 0) break;
+      } else if (errors.force <= forceLimit()) {
+        caution *= 1.15 * forceLimit() / errors.force;
+      }
+      plan = cheapest(caution * errors.force / plan->split.expectedError());
+      if (accepted && plan && plan->grid.size == accepted->grid.size &&
+          plan->split.degree() == accepted->split.degree()) {
+        break;
+      }
     }
-    errors.force = std::sqrt(errors.force / atoms_.count());
-    const auto off = [&](int sum) { return found.sums[sum] - exact.sums[sum]; };
-    errors.energy = std::abs(off(kernels::kSumMesh) + off(kernels::kSumCoulomb)) / atoms_.count();
-    errors.pressure = 2 * BRISK_BAR / volume(box_) * std::max({std::abs(off(0)), std::abs(off(2)), std::abs(off(5))});
-    return errors;
+    return accepted;
   }
 
- private:
-  [[nodiscard]] double length(int d) const { return std::hypot(box_.at(d)[0], box_.at(d)[1], box_.at(d)[2]); }
+  /// Trades pairs for mesh points, if that pays. At equal error in water, the points grow as the cut-off to the power
+  /// -4, and on one mesh the error grows as its power -5.5.
+  [[nodiscard]] MeshPlan shortened(const MeshPlan& full) const {
+    const int degree = std::max(full.split.degree(), 4);
+    const double shortest = kShortestCutoffShare * cutoff_, worthwhile = 0.98 * cost(full);
+    const auto rescaled = [&](double cutoff, double error) {
+      return cutoff * std::pow(error / (0.92 * forceLimit()), 1 / 5.5);
+    };
+    MeshGrid grid = full.grid;
+    double cutoff = cutoff_;
+    for (int step = 0; step < 25; ++step) {
+      MeshGrid finer{sizeFor(spacingOf(full.grid) / (1 + 0.02 * step), kOrder)};
+      // FFTW takes half as long again for an odd size.
+      for (int& size : finer.size) size = 2 * sizeForFft((size + 1) / 2);
+      const double expected =
+          std::max(shortest, rescaled(cutoff_, full.error) * std::pow(points(full.grid) / points(finer), 0.25));
+      if (cost(expected, degree, finer) >= cost(cutoff, degree, grid)) continue;
+      cutoff = expected;
+      grid = finer;
+    }
+    MeshPlan best = full;
+    for (int attempt = 0; attempt < 4 && cost(cutoff, degree, grid) < std::min(worthwhile, cost(best)); ++attempt) {
+      const MeshPlan plan = polynomialPlan(cutoff, degree, grid.size);
+      const MeshErrors errors = measure(plan);
+      if (holds(errors)) best = withErrors(plan, errors);
+      if (holds(errors) && errors.force > 0.8 * forceLimit()) break;
+      cutoff = std::max(shortest,
+                        rescaled(cutoff, holds(errors) ? errors.force : std::max(errors.force, 1.1 * forceLimit())));
+    }
+    return best;
+  }
 
   Device& device_;
   Atoms& atoms_;
   PairLists& lists_;
   const System& system_;
   Matrix box_;
+  double cutoff_ = system_.parameters.electrostatics.cutoff;
+  double chargeOnlyShare_ = shareWithoutLennardJones(system_.topology, atoms_.types());
+  MeshTrial::Result exact_;
+  MeshErrors allowed_;
 };
-
-double points(const MeshPlan& plan) { return 1.0 * plan.grid.size[0] * plan.grid.size[1] * plan.grid.size[2]; }
 
 }  // namespace
 
@@ -154,79 +239,17 @@ MeshPlan givenMeshPlan(const RunParameters& parameters) {
 }
 
 void anticipateMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const System& system, const Matrix& box) {
-  Planner planner(device, atoms, lists, system, box);
+  const Planner planner(device, atoms, lists, system, box);
   MeshPlan plan = planner.firstGuess();
   PairForces(device, atoms, lists, makePairModel(system.parameters, plan.split)).plan();
   for (const int order : {kConvergedOrder, system.parameters.mesh.order, kOrder}) {
     plan.grid = {{2 * order, 2 * order, 2 * order}, order};
-    const Planner::Trial trial(planner, plan);
+    const MeshTrial trial = planner.trialOf(plan);
   }
 }
 
 MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const System& system, const Matrix& box) {
-  MeshPlan given = givenMeshPlan(system.parameters);
-  Planner planner(device, atoms, lists, system, box);
-  std::optional<MeshPlan> plan = planner.firstGuess();
-  std::optional<Planner::Trial> converged, own, trial;
-  converged.emplace(planner, planner.convergedPlan(given));
-  own.emplace(planner, given);
-  trial.emplace(planner, *plan);
-  lists.plan(planner.cutoff(), planner.cutoff());
-  const Planner::Result exact = planner.run(*converged);
-  const Errors allowed = planner.errorsOf(planner.run(*own), exact);
-  converged.reset();
-  own.reset();
-  given.error = given.allowedError = allowed.force;
-  // Errors of one configuration fluctuate: by a few per cent in the force, and through zero in energy and pressure.
-  const double forceLimit = 0.97 * allowed.force;
-  const auto holds = [&](const Errors& errors) {
-    return errors.force <= forceLimit && errors.energy <= allowed.energy + 2e-4 &&
-           errors.pressure <= allowed.pressure + std::min(300 / std::sqrt(atoms.count()), 4.0);
-  };
-
-  // The cheapest plan that is expected to hold, if the error is `scale` times the split's expected one. A degree more
-  // costs a twentieth of the pair forces, which buys about 0.15 mesh points an atom, or 0.5 on a CPU.
-  const auto cheapest = [&](double scale) {
-    const auto cost = [&](const MeshPlan& option) {
-      return points(option) + (device.info().isGpu ? 0.15 : 0.5) * atoms.count() * option.split.degree();
-    };
-    std::optional<MeshPlan> best;
-    for (int degree = 3; degree <= 8; ++degree) {
-      const auto planAt = [&](int step) {
-        return planner.polynomialPlan(degree, planner.cutoff() / (2 + 0.05 * step));
-      };
-      int fails = -1, passes = 128;
-      while (passes - fails > 1) {
-        const int middle = (fails + passes) / 2;
-        (scale * planAt(middle).split.expectedError() <= forceLimit ? passes : fails) = middle;
-      }
-      if (passes == 128) continue;
-      MeshPlan option = planAt(passes);
-      if (best && cost(option) > cost(*best)) break;
-      best = std::move(option);
-    }
-    return best;
-  };
-
-  // Each measurement corrects the scale.
-  std::optional<MeshPlan> accepted;
-  double caution = 1;
-  for (int attempt = 0; attempt < 6 && plan && points(*plan) <= points(given); ++attempt) {
-    if (attempt > 0) trial.emplace(planner, *plan);
-    const Errors errors = planner.errorsOf(planner.run(*trial), exact);
-    if (holds(errors)) {
-      accepted = plan;
-      accepted->error = errors.force;
-      accepted->allowedError = allowed.force;
-      if (attempt > 0) break;
-    } else if (errors.force <= forceLimit) {
-      caution *= 1.15 * forceLimit / errors.force;
-    }
-    plan = cheapest(caution * errors.force / plan->split.expectedError());
-    if (accepted && plan && plan->grid.size == accepted->grid.size && plan->split.degree() == accepted->split.degree())
-      break;
-  }
-  return accepted.value_or(given);
+  return Planner(device, atoms, lists, system, box).choose();
 }
 
 }  // namespace brisk

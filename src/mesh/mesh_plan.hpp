@@ -47,8 +47,8 @@ struct KeptSplit {
 void anticipateMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const System& system, const Matrix& box);
 
 /// The cheapest polynomial split and mesh whose errors, measured on the atoms as they now are against converged
-/// Ewald sums, are no larger than those of the given plan. If there is none, that plan. The lists need a new plan
-/// afterwards.
+/// Ewald sums, are no larger than those of the given plan. If there is none, that plan. The split may end before
+/// the input's cut-off. The lists need a new plan afterwards.
 [[nodiscard]] MeshPlan chooseMeshPlan(Device& device, Atoms& atoms, PairLists& lists, const System& system,
                                       const Matrix& box);
 

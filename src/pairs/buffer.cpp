@@ -198,15 +198,18 @@ double unlistedFraction(double excess, double radius, double density, double clu
 
 }  // namespace
 
-BufferModel::BufferModel(const System& system, const State& state, const CutoffDerivatives& coulomb)
+BufferModel::BufferModel(const System& system, const State& state, const CutoffDerivatives& coulomb,
+                         std::optional<double> splitCutoff)
     : settings_(system.parameters.pairList),
       timeStep_(system.parameters.timeStep),
-      cutoff_(std::max(system.parameters.electrostatics.cutoff, system.parameters.lennardJones.cutoff)),
+      coulombCutoff_(splitCutoff.value_or(system.parameters.electrostatics.cutoff)),
+      cutoff_(std::max(coulombCutoff_, system.parameters.lennardJones.cutoff)),
       density_(localDensity(state)) {
   const Electrostatics& electrostatics = system.parameters.electrostatics;
   const LennardJonesSettings& lennardJones = system.parameters.lennardJones;
   const double coulombFactor = electrostatics.dielectric > 0 ? kCoulombConstant / electrostatics.dielectric : 0;
-  Potential charges{electrostatics.cutoff, coulomb, false, {}};
+  // Charges have the same buffer at a shorter cut-off, where they have fewer partners than are counted.
+  Potential charges{cutoff_, coulomb, false, {}};
   Potential dispersion{lennardJones.cutoff, powerDerivatives(6, lennardJones), true, {}};
   Potential repulsion{lennardJones.cutoff, powerDerivatives(12, lennardJones), true, {}};
 
@@ -239,8 +242,10 @@ BufferModel::Shells BufferModel::shellsAtAge(double age, double temperature) con
   for (const Motion& motion : motions_) displacements.push_back(displacement(motion, flight, shells.width));
 
   constexpr int kShells = 2 * kBins;
-  shells.errors.resize(kShells);
+  shells.coulomb.resize(kShells);
+  shells.lennardJones.resize(kShells);
   for (const Potential& potential : potentials_) {
+    std::vector<MissedPairs>& errors = potential.isLennardJones ? shells.lennardJones : shells.coulomb;
     // How far two atoms approach each other, weighted by how strongly they interact.
     Distribution approach;
     auto strength = potential.strengths.begin();
@@ -260,16 +265,17 @@ BufferModel::Shells BufferModel::shellsAtAge(double age, double temperature) con
           potential.isLennardJones ? potential.cutoff * magnitude(potential.derivatives, 1, depth) : 0;
       for (int shell = 0; shell + inside < kShells; ++shell) {
         const double weight = approach[kShells + shell + 1 + inside];
-        shells.errors[shell].drift += weight * energy;
-        shells.errors[shell].pressure += weight * virial;
+        errors[shell].drift += weight * energy;
+        errors[shell].pressure += weight * virial;
       }
     }
   }
   for (int shell = 0; shell < kShells; ++shell) {
     const double r = cutoff_ + (shell + 0.5) * shells.width;
     const double pairsPerAtom = 2 * std::numbers::pi * r * r * shells.width * density_;
-    shells.errors[shell].drift *= pairsPerAtom / age;
-    shells.errors[shell].pressure *= pairsPerAtom * density_ / 3 * kBarPerEnergyDensity;  // P = sum(r F) / 3 V
+    shells.coulomb[shell].drift *= pairsPerAtom / age;
+    shells.lennardJones[shell].drift *= pairsPerAtom / age;
+    shells.lennardJones[shell].pressure *= pairsPerAtom * density_ / 3 * kBarPerEnergyDensity;  // P = sum(r F) / 3 V
   }
   return shells;
 }
@@ -291,17 +297,23 @@ std::vector<BufferModel::Shells> BufferModel::shellsOverLife(int steps, double t
 }
 
 MissedPairs BufferModel::beyond(double radius, const std::vector<Shells>& life, int clusterSize) const {
+  // If only a cluster's atoms with Lennard-Jones parameters reach that far, one of them may be alone.
+  const int lennardJonesAtoms = coulombCutoff_ < cutoff_ && clusterSize == kernels::kClusterSize ? 1 : clusterSize;
   MissedPairs total;
   for (const Shells& shells : life) {
     total.drift = 0;  // Only that of the oldest list counts.
-    for (std::size_t shell = 0; shell < shells.errors.size(); ++shell) {
+    for (std::size_t shell = 0; shell < shells.coulomb.size(); ++shell) {
       const double outerExcess = cutoff_ + static_cast<double>(shell + 1) * shells.width - radius;
       const double thickness = std::min(outerExcess, shells.width);
       if (thickness <= 0) continue;
-      const double fraction =
-          thickness / shells.width * unlistedFraction(outerExcess - thickness / 2, radius, density_, clusterSize);
-      total.drift += fraction * shells.errors[shell].drift;
-      total.pressure += fraction * shells.weight * shells.errors[shell].pressure;
+      const auto add = [&](const MissedPairs& error, int atoms) {
+        const double fraction =
+            thickness / shells.width * unlistedFraction(outerExcess - thickness / 2, radius, density_, atoms);
+        total.drift += fraction * error.drift;
+        total.pressure += fraction * shells.weight * error.pressure;
+      };
+      add(shells.coulomb[shell], clusterSize);
+      add(shells.lennardJones[shell], lennardJonesAtoms);
     }
   }
   return total;
@@ -325,7 +337,7 @@ double BufferModel::radius(int steps, double temperature, double share, int clus
   };
   double low = cutoff_;
   if (suffices(low)) return low;
-  double high = cutoff_ + life.back().width * static_cast<double>(life.back().errors.size());
+  double high = cutoff_ + life.back().width * static_cast<double>(life.back().coulomb.size());
   constexpr int kHalvings = 24;
   for (int i = 0; i < kHalvings; ++i) {
     const double middle = (low + high) / 2;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "atoms/layout.h"
@@ -19,11 +20,14 @@ struct MissedPairs {
 
 /// Chooses pair list radii. The model is that of the GROMACS reference manual ("Energy drift and pair-list
 /// buffering"): atoms fly freely at thermal speeds through a structureless medium, and errors never cancel. A list
-/// holds an atom j for a cluster of atoms if j is within the radius of any of them.
+/// holds an atom j for a cluster of atoms if j is within the radius of any of them. Where the Coulomb cut-off is the
+/// shorter one, so is the radius for charges, by as much.
 class BufferModel {
  public:
   /// `coulomb` is per unit of f qi qj / epsilon-r, so a plain cut-off has the first derivative 1 / rc^2.
-  BufferModel(const System& system, const State& state, const CutoffDerivatives& coulomb);
+  /// A split may end before the input's Coulomb cut-off.
+  BufferModel(const System& system, const State& state, const CutoffDerivatives& coulomb,
+              std::optional<double> splitCutoff = {});
 
   /// The smallest radius at which a list that serves `steps` steps, and is built at the first of them, stays within
   /// the pressure tolerance and `share` times the drift tolerance. It is at least the longer cut-off, and may be too
@@ -57,7 +61,7 @@ class BufferModel {
   struct Shells {
     double width = 0;
     double weight = 0;  ///< Of this age, in the mean over the life of a list.
-    std::vector<MissedPairs> errors;
+    std::vector<MissedPairs> coulomb, lennardJones;
   };
 
   [[nodiscard]] Shells shellsAtAge(double age, double temperature) const;
@@ -66,7 +70,8 @@ class BufferModel {
 
   PairListSettings settings_;
   double timeStep_;
-  double cutoff_;
+  double coulombCutoff_;
+  double cutoff_;  // The longer one.
   double density_;
   std::vector<Motion> motions_;
   std::vector<Potential> potentials_;

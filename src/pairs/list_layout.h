@@ -21,6 +21,7 @@ STRUCT(ListShape) {
   int specials;           ///< own slots and specials of a stage,
   int row;                ///< and an eighth of the entries of a tile's rows.
   float outerRadius, innerRadius;
+  float chargeShortfall;  ///< A pair in which an atom has only a charge needs radii that are shorter by this.
 };
 
 /// Ends of the sections of a stage. `count` is 0 for a tile without work.

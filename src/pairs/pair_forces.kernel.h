@@ -87,7 +87,10 @@ DEVICE void interact(const PairModel* model, const Stage* stage, Cluster* cluste
     const float r2 = clamped ? lesser(distance2, model->cutoffSquared) : distance2;
     const float plainInverse = inverseRoot(r2), inverse = excluded ? 0 : plainInverse;
     const float charges = cluster->atoms[i].w * other.w;
+    const float beyond = flavour.mesh && excluded ? -charges * plainInverse : 0;
+    const float outside = masked ? beyond * plainInverse * plainInverse : 0;
     float scalar = charges * coulombForce(model, flavour, r2, inverse);
+    if (!clamped && flavour.twinRange) scalar = inside ? scalar : outside;
     if (i < lennardJonesAtoms) {
       const float2 c = stage->table[tableRow + cluster->types[i]];
       const bool reaches = flavour.twinRange ? r2 < model->lennardJonesCutoffSquared : inside;
@@ -102,8 +105,7 @@ DEVICE void interact(const PairModel* model, const Stage* stage, Cluster* cluste
       if (ENERGIES)
         lennardJones += reaches && !excluded ? lennardJonesPotential(model, flavour, c.x, c.y, r2, inverse) : 0;
     }
-    const float beyond = flavour.mesh && excluded ? -charges * plainInverse : 0;
-    if (!clamped) scalar = inside ? scalar : masked ? beyond * plainInverse * plainInverse : 0;
+    if (!clamped && !flavour.twinRange) scalar = inside ? scalar : outside;
     if (ENERGIES) {
       const float direct = excluded ? 0 : inverse - model->coulombShift;
       coulomb += inside ? charges * (direct + smoothCoulombPotential(model, flavour, r2)) : beyond;

@@ -239,7 +239,7 @@ void tileForces(int group, const PairModel& model, const PairTask& task, const C
                        kWordsPerEntry * shape.row);
   if (task.prune) {
     thread_local Pruner pruner;
-    pruner.load(frame, tiles[group], stage, exclusionBits + int64{group} * shape.specials, types, shape.innerRadius);
+    pruner.load(frame, tiles[group], stage, exclusionBits + int64{group} * shape.specials, types, shape);
     const int atoms = frame.origin.w, ownEnd = group % shape.tilesPerGroup == 0 ? atoms : 0;
     const std::size_t words = pruner.write(atoms, ownEnd, room);
     if (words > room.size()) atomicMaxInt(status + kNeededRow, static_cast<int>(words / kWordsPerEntry + 1));

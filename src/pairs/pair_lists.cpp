@@ -1,6 +1,5 @@
 #include "pairs/pair_lists.hpp"
 
-#include <bit>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -14,7 +13,6 @@ using kernels::kGroupClusters;
 using kernels::kGroupSize;
 using kernels::kLanes;
 using Queue::kMain;
-using ShapeWords = std::array<int, sizeof(kernels::ListShape) / sizeof(int)>;
 
 int roundUp(double value, int multiple) { return multiple * static_cast<int>(std::ceil(value / multiple)); }
 
@@ -56,7 +54,7 @@ PairLists::PairLists(Device& device, const Topology& topology, Atoms& atoms) : d
   configurePruning();
 }
 
-void PairLists::plan(double outerRadius, double innerRadius) {
+void PairLists::plan(double outerRadius, double innerRadius, double chargeShortfall) {
   // A row holds at most the atoms within reach of a cube of 8, and typically half of them.
   const double density = atoms_.density(), edge = std::cbrt(kernels::kClusterSize / density);
   const double reach = 4 * std::numbers::pi / 3 * std::pow(innerRadius + 0.4 * edge, 3);
@@ -68,7 +66,8 @@ void PairLists::plan(double outerRadius, double innerRadius) {
                    .specials = kGroupSize,
                    .row = device_.info().runsGroups ? kLanes : row * 3 / 2,  // The host's entries are twice as wide.
                    .outerRadius = static_cast<float>(outerRadius),
-                   .innerRadius = static_cast<float>(innerRadius)};
+                   .innerRadius = static_cast<float>(innerRadius),
+                   .chargeShortfall = static_cast<float>(chargeShortfall)};
   allocate();
   Buffer<int>& status = atoms_.slots().status;
   do {
@@ -117,17 +116,13 @@ bool PairLists::grow(std::span<const int> status) {
 }
 
 std::vector<int> PairLists::room() const {
-  const auto words = std::bit_cast<ShapeWords>(arrays_.shape);
-  return {words.begin(), words.end()};
+  const kernels::ListShape& s = arrays_.shape;
+  return {s.tilesPerGroup, s.candidates, s.stage, s.innerStage, s.specials, s.row};
 }
 
 void PairLists::resize(std::span<const int> room) {
-  ShapeWords words{};
-  std::ranges::copy(room, words.begin());
-  auto shape = std::bit_cast<kernels::ListShape>(words);
-  shape.outerRadius = arrays_.shape.outerRadius;
-  shape.innerRadius = arrays_.shape.innerRadius;
-  arrays_.shape = shape;
+  kernels::ListShape& s = arrays_.shape;
+  s = {room[0], room[1], room[2], room[3], room[4], room[5], s.outerRadius, s.innerRadius, s.chargeShortfall};
   allocate();
 }
 
@@ -177,7 +172,7 @@ void PairLists::search() {
   findCandidates_(kMain, groups * kernels::kSearchers, s.grid, a.shape, s.cell, s.groupOrigins, s.groupColumns,
                   s.columnStarts, s.groupBounds, candidates_, candidateCounts_, s.status);
   testCandidates_(kMain, candidates * kGroupClusters, a.shape, candidates_, candidateCounts_, s.places, s.clusterBounds,
-                  nearBits_, specialBits_);
+                  s.lennardJonesBits, nearBits_, specialBits_);
   markSpecials_(kMain, exclusions, a.shape, exclusions_.rows(), s.slotOf, s.positions, candidates_, candidateCounts_,
                 excludedCandidates_, specialBits_);
   countCandidates_(kMain, candidates, a.shape, candidates_, candidateCounts_, nearBits_, specialBits_,

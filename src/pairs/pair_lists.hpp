@@ -37,12 +37,13 @@ class PairLists {
  public:
   PairLists(Device& device, const Topology& topology, Atoms& atoms);
 
-  /// Sizes the lists for the atoms as they are now sorted.
-  void plan(double outerRadius, double innerRadius);
+  /// Sizes the lists for the atoms as they are now sorted. See ListShape for the lengths.
+  void plan(double outerRadius, double innerRadius, double chargeShortfall = 0);
   /// Makes room for all that a status reports. Returns whether anything had been cut short.
   bool grow(std::span<const int> status);
   /// The shape as it has grown, for a checkpoint: the split of a group into tiles changes the rounding of forces.
   [[nodiscard]] std::vector<int> room() const;
+  /// Ignores any further words, which some checkpoints have.
   void resize(std::span<const int> room);
 
   /// Queues a search. The atoms must have been sorted since they last moved.

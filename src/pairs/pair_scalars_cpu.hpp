@@ -87,7 +87,7 @@ class Scalars {
         cluster_(cluster),
         batch_(cluster.batches[index]),
         flavour_(Known.applied(model.flavour)),
-        reach_(splat(model.flavour.twinRange ? model.lennardJonesCutoffSquared : model.cutoffSquared)) {
+        reach_(splat(model.lennardJonesCutoffSquared)) {
     const int first = index * kWidth;
     if (kMasked) {
       masks_ = hn::LoadU(kInts, reinterpret_cast<const int*>(stretch.masks + first));
@@ -161,7 +161,7 @@ class Scalars {
     PairFormulas<kAtOnce> formulas;
     const Floats cutoffSquared = splat(model_.cutoffSquared);
     // Where the force is 0 at the cut-off, clamping the distance is cheaper than testing it.
-    const bool clamped = flavour_.forceVanishes && !kMasked;
+    const bool clamped = flavour_.forceVanishes && Kind == Section::kCoulomb;
     Real r2;
     UNROLL for (int n = 0; n < kAtOnce; ++n) {
       r2.v[n] = squaredDistance(first + n);

@@ -20,8 +20,11 @@ namespace brisk::kernels::HWY_NAMESPACE {
 class Pruner {
  public:
   void load(const Frame& frame, Tile tile, const uint* stage, const uint64* exclusions, const ushort* types,
-            float radius) {
+            const ListShape& shape) {
     tile_ = tile;
+    const float radius = shape.innerRadius - shape.chargeShortfall;
+    const float lennardJonesBonus = shape.innerRadius * shape.innerRadius - radius * radius;
+    for (int i = 0; i < kGroupSize; ++i) bonuses_[i] = types[stage[i]] != 0 ? lennardJonesBonus : 0;
     const std::size_t size = tile.count + 3 * kWidth;
     if (entries_.size() < size) {
       for (auto* array : {&entries_, &kept_, &masks_, &near_, &lowExclusions_, &highExclusions_}) array->resize(size);
@@ -110,7 +113,10 @@ class Pruner {
 
   RowHeader pruneRow(int cluster, int ownEnd) {
     const int first = cluster * kClusterSize;
-    findNear(first);
+    constexpr int kStep = 2 * kWidth;
+    const int turn = (tile_.lennardJonesEnd + kStep - 1) & -kStep;
+    findNear(first, 0, turn, true);
+    findNear(first, turn, tile_.count, false);
     uint *const kept = kept_.data(), *const masks = masks_.data(), *const near = near_.data();
     const uint* const exclusions = (first < 32 ? lowExclusions_ : highExclusions_).data();
     int count = 0;
@@ -141,19 +147,19 @@ class Pruner {
     return row;
   }
 
-  /// Sets a bit in near_ for each entry within reach of the cluster whose first slot is given.
-  HWY_NOINLINE void findNear(int first) {
+  /// Sets a bit in near_ for each entry of a range that is within reach of the cluster whose first slot is given.
+  HWY_NOINLINE void findNear(int first, int begin, int end, bool lennardJones) {
     const float *x = x_.data(), *y = y_.data(), *z = z_.data(), *limits = limits_.data();
     float4 own[kClusterSize];
     for (int i = 0; i < kClusterSize; ++i) {
       const float3 position = vec3(x[first + i], y[first + i], z[first + i]);
-      own[i] = withW(-2.0F * position, inner(position, position));
+      own[i] = withW(-2.0F * position, inner(position, position) - (lennardJones ? bonuses_[first + i] : 0));
     }
     using Two = Pack<2>;
     const auto load = [](const float* from)
                           HWY_ATTR { return Two{hn::LoadU(kFloats, from), hn::LoadU(kFloats, from + kWidth)}; };
-    uint* near = near_.data();
-    for (int j = 0, count = tile_.count; j < count; j += 2 * kWidth) {
+    uint* near = near_.data() + begin / kWidth;
+    for (int j = begin; j < end; j += 2 * kWidth) {
       const Two xj = load(x + j), yj = load(y + j), zj = load(z + j);
       Two nearest;
       UNROLL for (int i = 0; i < kClusterSize; ++i) {
@@ -168,6 +174,7 @@ class Pruner {
 
   Tile tile_{};
   int commonType_ = 0, mixedEnd_ = 0;
+  float bonuses_[kGroupSize] = {};  // Each own slot's squared radius for Lennard-Jones partners, less that for charges.
   std::vector<uint> entries_, lowExclusions_, highExclusions_;
   std::vector<float> x_, y_, z_, limits_;
   std::vector<uint> near_;  // For each vector of entries.

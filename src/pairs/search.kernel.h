@@ -103,11 +103,16 @@ DEVICE int tileOf(ListShape shape, int owner, uint entry) {
   return owner * shape.tilesPerGroup + (int)((entry / kGroupSize) % (uint)shape.tilesPerGroup);
 }
 
+/// The squared outer radius for an atom with only a charge.
+DEVICE float chargeLimitOf(ListShape shape) {
+  return (shape.outerRadius - shape.chargeShortfall) * (shape.outerRadius - shape.chargeShortfall);
+}
+
 /// Per cluster of each candidate: a bit for each atom that is near one of the group's clusters.
 ITEM_KERNEL(testCandidates, ListShape shape, GLOBAL const Candidate* RESTRICT candidates,
             GLOBAL const int* RESTRICT candidateCounts, GLOBAL const float4* RESTRICT places,
-            GLOBAL const Bounds* RESTRICT clusterBounds, GLOBAL uchar* RESTRICT nearBits,
-            GLOBAL uchar* RESTRICT specialBits) {
+            GLOBAL const Bounds* RESTRICT clusterBounds, GLOBAL const uchar* RESTRICT lennardJonesBits,
+            GLOBAL uchar* RESTRICT nearBits, GLOBAL uchar* RESTRICT specialBits) {
   BEGIN_ITEM;
   const int index = item / kGroupClusters, owner = index / shape.candidates;
   if (index - owner * shape.candidates >= candidateCounts[owner]) return;
@@ -115,7 +120,8 @@ ITEM_KERNEL(testCandidates, ListShape shape, GLOBAL const Candidate* RESTRICT ca
   const float3 shift = vec3(candidate.shiftX, candidate.shiftY, candidate.shiftZ);
   const int first = (int)(candidate.entry & kSlotMask) + item % kGroupClusters * kClusterSize;
   const Bounds bounds = clusterBounds[first / kClusterSize];
-  const float limit = shape.outerRadius * shape.outerRadius;
+  const float limit = shape.outerRadius * shape.outerRadius, chargeLimit = chargeLimitOf(shape);
+  const uint lennardJones = lennardJonesBits[first / kClusterSize];
 
   uint bits = 0;
   for (int c = owner * kGroupClusters; c < (owner + 1) * kGroupClusters && bits != 0xFF; ++c) {
@@ -123,7 +129,7 @@ ITEM_KERNEL(testCandidates, ListShape shape, GLOBAL const Candidate* RESTRICT ca
     if (gapSquared(low, high, xyz(bounds.low), xyz(bounds.high)) >= limit) continue;
     UNROLL for (int k = 0; k < kClusterSize; ++k) {
       const float3 place = xyz(places[first + k]);
-      bits |= (uint)(gapSquared(low, high, place, place) < limit) << k;
+      bits |= (uint)(gapSquared(low, high, place, place) < (lennardJones >> k & 1 ? limit : chargeLimit)) << k;
     }
   }
   nearBits[item] = (uchar)bits;

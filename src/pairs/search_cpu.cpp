@@ -11,7 +11,8 @@ HWY_BEFORE_NAMESPACE();
 namespace brisk::kernels::HWY_NAMESPACE {
 
 bool testCandidatesBlock(int firstItem, ListShape shape, const Candidate* candidates, const int* candidateCounts,
-                         const float4* places, const Bounds* clusterBounds, uchar* nearBits, uchar* specialBits) {
+                         const float4* places, const Bounds* clusterBounds, const uchar* lennardJonesBits,
+                         uchar* nearBits, uchar* specialBits) {
   static_assert(kBlockItems == kGroupSize);
   for (int item = firstItem; item < firstItem + kBlockItems; item += kGroupClusters) {
     const int index = item / kGroupClusters, owner = index / shape.candidates;
@@ -28,11 +29,15 @@ bool testCandidatesBlock(int firstItem, ListShape shape, const Candidate* candid
         nearest[n] = lesser(nearest[n], gapSquared(low, high, xyz(others[n]), xyz(others[n])));
       }
     }
-    uint64 bits = 0;
-    for (int first = 0; first < kGroupSize; first += kWidth) {
-      bits |= uint64{maskBits(hn::Load(kFloats, nearest + first) < splat(shape.outerRadius * shape.outerRadius))}
-              << first;
-    }
+    const auto within = [&](float limit) HWY_ATTR {
+      uint64 bits = 0;
+      for (int first = 0; first < kGroupSize; first += kWidth) {
+        bits |= uint64{maskBits(hn::Load(kFloats, nearest + first) < splat(limit))} << first;
+      }
+      return bits;
+    };
+    const uint64 lennardJones = bitsOf(lennardJonesBits, static_cast<int>(candidate.entry & kSlotMask) / kGroupSize);
+    const uint64 bits = within(chargeLimitOf(shape)) | (lennardJones & within(shape.outerRadius * shape.outerRadius));
     for (int c = 0; c < kGroupClusters; ++c) {
       nearBits[item + c] = static_cast<uchar>(bits >> c * kClusterSize);
       specialBits[item + c] = 0;

@@ -15,7 +15,7 @@ STRUCT(PairFlavour) {
   int forceVanishes;   ///< The Coulomb force is 0 at the cut-off.
   int mesh;            ///< The mesh carries the rest of 1/r, also for excluded pairs beyond the cut-off.
   int lennardJones;    ///< How it is brought to 0.
-  int twinRange;       ///< The Lennard-Jones cut-off is the shorter one.
+  int twinRange;       ///< The two cut-offs differ.
   int dispersionMesh;  ///< LJ-PME.
 };
 

@@ -163,11 +163,12 @@ LennardJones meanParameters(const Topology& topology, const LennardJonesSettings
 }  // namespace
 
 PairModel makePairModel(const RunParameters& parameters, const std::optional<Split>& split) {
-  const double coulomb = parameters.electrostatics.cutoff, lennardJones = parameters.lennardJones.cutoff;
+  const double coulomb = split ? split->cutoff() : parameters.electrostatics.cutoff;
+  const double lennardJones = parameters.lennardJones.cutoff;
   PairModel model{};
   model.cutoffSquared = static_cast<float>(coulomb * coulomb);
   model.lennardJonesCutoffSquared = static_cast<float>(lennardJones * lennardJones);
-  model.flavour.twinRange = lennardJones < coulomb;
+  model.flavour.twinRange = lennardJones != coulomb;
   if (split) {
     setEwald(model, *split, parameters.electrostatics.modifier, true);
   } else {

@@ -156,7 +156,7 @@ double Split::pairMoment() const {
 }
 
 std::string Split::describe() const {
-  return isPolynomial() ? std::format("polynomial split of degree {}", degree())
+  return isPolynomial() ? std::format("polynomial split of degree {} to {:.3f} nm", degree(), cutoff_)
                         : std::format("erfc split with beta {:.5f} /nm", beta());
 }
 

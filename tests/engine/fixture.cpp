@@ -39,7 +39,8 @@ Trajectory simulate(Device& device, const System& system, const RunControl& cont
   requireSupported(system);
   Trajectory trajectory;
   const Schedule schedule(system.parameters);
-  Dynamics dynamics(device, system, schedule, {.tuneMesh = control.tuneMesh, .ranks = control.ranks},
+  Dynamics dynamics(device, system, schedule,
+                    {.tuneMesh = control.tuneMesh, .split = control.split, .ranks = control.ranks},
                     {.energies = [&](const Observables& observables) { trajectory.energies.push_back(observables); },
                      .frame = [&](State state) { trajectory.frames.push_back(std::move(state)); },
                      .note = [&](std::string_view text) { trajectory.notes += text; }});

@@ -29,6 +29,7 @@ struct RunControl {
   bool tuneMesh = false;
   int stepsPerCall = 1'000'000;
   Ranks* ranks = nullptr;
+  std::optional<KeptSplit> split{};
 };
 
 /// All that a run reported.

@@ -189,45 +189,66 @@ void shake(Slots& slots, reference::Configuration& configuration, double distanc
   slots.positions.write(positions);
 }
 
+/// Compares the pair forces with the reference's while atoms move by half of each buffer. The system is given wide
+/// buffers, and no repulsion to hide a missed pair behind.
+void checkInnerList(Device& device, System system, std::uint64_t seed, double rounding) {
+  system.parameters.pairList.driftTolerance = 1e-6;
+  for (LennardJones& pair : system.topology.lennardJones) pair.c12 *= 1e-6;
+  StageTimers timers(device, false);
+  Atoms atoms(device, system);
+  ForceField forces(device, atoms, system, false, timers);
+  forces.keepOnly({.mesh = false});
+  forces.plan(system.state, 300);
+  if (seed % 2 == 0) forces.adapt(hugeStage());
+
+  const RunParameters& parameters = system.parameters;
+  reference::Configuration configuration(system);
+  const auto compute = [&](bool search, bool prune) {
+    const auto action = [&] {
+      if (search) forces.search();
+      forces.enqueue({.prune = prune, .newBox = true, .measure = true});
+      atoms.saveForces();
+      atoms.clearForces();
+    };
+    untilItFits(atoms.slots().status, action, [&](const auto& status) { return forces.adapt(status); });
+    const reference::Result expected =
+        parameters.electrostatics.method == CoulombMethod::kPme
+            ? reference::lennardJones(configuration) + reference::ewaldShortRange(configuration)
+            : reference::evaluate(configuration);
+    return reference::relativeForceError(atoms.downloadForces(), expected);
+  };
+  EXPECT_LT(compute(true, true), kRounding.force);
+
+  const double cutoff = std::max(parameters.electrostatics.cutoff, parameters.lennardJones.cutoff);
+  const ListPlan plan = forces.listPlan();
+  reference::Random random(seed);
+  shake(atoms.slots(), configuration, (std::min(plan.innerRadius, plan.outerRadius) - cutoff) / 2, random);
+  EXPECT_LT(compute(false, false), kRounding.force);
+  shake(atoms.slots(), configuration, std::max(plan.outerRadius - plan.innerRadius, 0.0) / 2, random);
+  EXPECT_LT(compute(false, true), rounding);
+}
+
 // With a plain cut-off, one missed pair is far beyond rounding.
 TEST_P(Lists, InnerListHoldsWhileAtomsMoveWithinItsBuffer) {
   std::vector<System> systems = boxes(4);
   systems.pop_back();
   for (std::size_t n = 0; n < systems.size(); ++n) {
     SCOPED_TRACE(testing::Message() << "box " << n);
-    System& system = systems[n];
-    // Wide buffers, and no repulsion to hide a missed pair behind.
-    system.parameters.pairList.driftTolerance = 1e-6;
-    for (LennardJones& pair : system.topology.lennardJones) pair = {1e-3 * pair.c6, 1e-6 * pair.c12};
-    StageTimers timers(device(), false);
-    Atoms atoms(device(), system);
-    ForceField forces(device(), atoms, system, false, timers);
-    forces.plan(system.state, 300);
-    if (n % 2 == 0) forces.adapt(hugeStage());
-
-    reference::Configuration configuration(system);
-    const auto compute = [&](bool search, bool prune) {
-      const auto action = [&] {
-        if (search) forces.search();
-        forces.enqueue({.prune = prune, .newBox = true, .measure = true});
-        atoms.saveForces();
-        atoms.clearForces();
-      };
-      untilItFits(atoms.slots().status, action, [&](const auto& status) { return forces.adapt(status); });
-      return reference::relativeForceError(atoms.downloadForces(), reference::evaluate(configuration));
-    };
+    for (LennardJones& pair : systems[n].topology.lennardJones) pair.c6 *= 1e-3;
     // Positions are rounded in proportion to a group's size, and some of the clump's groups span a box 8 times as long.
-    const double rounding = (n == 4 ? 8 : 1) * kRounding.force;
-    EXPECT_LT(compute(true, true), kRounding.force);
-
-    const double cutoff = system.parameters.electrostatics.cutoff;
-    const ListPlan plan = forces.listPlan();
-    reference::Random random(n);
-    shake(atoms.slots(), configuration, (std::min(plan.innerRadius, plan.outerRadius) - cutoff) / 2, random);
-    EXPECT_LT(compute(false, false), kRounding.force);
-    shake(atoms.slots(), configuration, std::max(plan.outerRadius - plan.innerRadius, 0.0) / 2, random);
-    EXPECT_LT(compute(false, true), rounding);
+    checkInnerList(device(), systems[n], n, (n == 4 ? 8 : 1) * kRounding.force);
   }
+}
+
+// The split leaves much of the force at its cut-off. Without charges, a missed Lennard-Jones pair shows instead.
+TEST_P(Lists, ChargesHaveShorterRadiiThanLennardJones) {
+  System system = nonbondedSystem({.waters = 260, .boxLength = 2.8});
+  system.parameters.electrostatics.cutoff = 0.6;
+  system.parameters.electrostatics.ewaldTolerance = 0.1;
+  checkInnerList(device(), system, 1, kRounding.force);
+  system.parameters.electrostatics.dielectric = 0;
+  for (LennardJones& pair : system.topology.lennardJones) pair.c6 *= 10;
+  checkInnerList(device(), system, 2, kRounding.force);
 }
 
 }  // namespace

@@ -95,6 +95,12 @@ TEST_P(Mesh, PolynomialSplit) {
   }
 }
 
+TEST_P(Mesh, SplitEndsBeforeLennardJones) {
+  const MeshPlan plan{Split::polynomial(0.7, 8, 8, 0.055), {{36, 35, 36}, 8, MeshGrid::Influence::kOptimal}};
+  const Result found = evaluate(charged_, {.split = KeptSplit{plan, charged_.state.box}});
+  EXPECT_TRUE(within(deviation(found, reference::evaluate(charged_)), kConverged));
+}
+
 // Without charges, the weak forces from beyond the cut-off stand out.
 TEST_P(Mesh, DispersionWithEachRule) {
   for (const CombinationRule rule : {CombinationRule::kGeometric, CombinationRule::kLorentzBerthelot}) {
@@ -132,6 +138,10 @@ TEST_P(Mesh, DefaultPlanIsNoLessAccurateThanTheInputs) {
     // The worst atom, the energy and the virial are single draws from the errors' distributions.
     EXPECT_TRUE(within(chosen, {given.force, 2 * given.worstForce, 2 * given.energy, 2 * given.virial})) << notes;
     EXPECT_TRUE(contains(notes, "polynomial"));
+    // Only in water do enough atoms lack Lennard-Jones parameters to make a shorter split worthwhile.
+    if (n < 2) {
+      EXPECT_EQ(notes.contains("to 0.900 nm, mesh"), n == 1 || GetParam() != "cpu") << notes;
+    }
   }
 }
 

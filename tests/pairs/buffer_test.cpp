@@ -55,7 +55,8 @@ double length(const Vector& a) { return std::sqrt(dot(a, a)); }
 /// Flies random pairs of atoms of diatomics() in three dimensions and adds up what a list would miss.
 class Flights {
  public:
-  explicit Flights(bool rigid) : rigid_(rigid) {}
+  /// `others` are the further atoms of a cluster that get a neighbour listed.
+  explicit Flights(bool rigid, int others = 7) : rigid_(rigid), others_(others) {}
 
   /// The mean per atom of a function of distance, over the missed pairs of a list of the given age.
   template <class Function>
@@ -83,7 +84,7 @@ class Flights {
   bool listed(const Vector& separation, double radius) {
     const Vector j = plus(inCluster(), 1, separation);
     bool near = false;
-    for (int other = 0; other < 7; ++other) near |= length(plus(j, -1, inCluster())) < radius;
+    for (int other = 0; other < others_; ++other) near |= length(plus(j, -1, inCluster())) < radius;
     return near;
   }
 
@@ -100,6 +101,7 @@ class Flights {
   }
 
   bool rigid_;
+  int others_;
   std::mt19937_64 random_{1};
   std::normal_distribution<double> normal_;
   std::uniform_real_distribution<double> uniform_;
@@ -132,11 +134,15 @@ TEST(Buffer, PressureBoundsACountOfMissedVirial) {
   constexpr double kRadius = 1.01;
   const System system = diatomics(true);
   const auto virial = [](double r) { return 6 * kPair.c6 / std::pow(r, 6) - 12 * kPair.c12 / std::pow(r, 12); };
-  Flights flights(true);
-  double sum = 0;
-  for (int age = 1; age < kSteps; ++age) sum += flights.missedSum(kRadius, age * system.parameters.timeStep, virial);
-  expectTightUpperBound(BufferModel(system, system.state, kNoCoulomb).missed(kRadius, kSteps, kTemperature).pressure,
-                        sum / kSteps * kDensity / 3 * kBarPerEnergyDensity);
+  // With a shorter split, an atom with Lennard-Jones parameters cannot count on the rest of its cluster.
+  for (const auto& [splitCutoff, others] : {std::pair{1.0, 7}, std::pair{0.8, 0}}) {
+    Flights flights(true, others);
+    double sum = 0;
+    for (int age = 1; age < kSteps; ++age) sum += flights.missedSum(kRadius, age * system.parameters.timeStep, virial);
+    const BufferModel model(system, system.state, kNoCoulomb, splitCutoff);
+    expectTightUpperBound(model.missed(kRadius, kSteps, kTemperature).pressure,
+                          sum / kSteps * kDensity / 3 * kBarPerEnergyDensity);
+  }
 }
 
 TEST(Buffer, SwitchedDispersionBoundsACountOfMissedEnergy) {
