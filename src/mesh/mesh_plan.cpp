@@ -15,8 +15,9 @@ constexpr int kOrder = 5;  // Order 4 needs over three times the points, and ord
 constexpr int kConvergedOrder = 8;
 constexpr double kConvergedPointsPerCutoff = 9;
 
-/// Beyond this share of the input's cut-off, the mesh resolves molecules, and errors stop averaging out.
-constexpr double kShortestCutoffShare = 0.75;
+/// In nm, and as a share of the input's. A shorter split ends among a liquid's shells of neighbours, where its errors
+/// no longer average out in the pressure.
+constexpr double kShortestCutoff = 0.75;
 
 bool suitsFft(int size) {
   for (const int factor : {2, 3, 5, 7}) {
@@ -168,7 +169,7 @@ class Planner {
   /// -4, and on one mesh the error grows as its power -5.5.
   [[nodiscard]] MeshPlan shortened(const MeshPlan& full) const {
     const int degree = std::max(full.split.degree(), 4);
-    const double shortest = kShortestCutoffShare * cutoff_, worthwhile = 0.98 * cost(full);
+    const double shortest = kShortestCutoff * std::max(cutoff_, 1.0), worthwhile = 0.98 * cost(full);
     const auto rescaled = [&](double cutoff, double error) {
       return cutoff * std::pow(error / (0.92 * forceLimit()), 1 / 5.5);
     };
