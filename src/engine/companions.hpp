@@ -5,7 +5,6 @@
 
 #include "brisk/simulation.hpp"
 #include "engine/crew.hpp"
-#include "formats/log.hpp"
 
 namespace brisk {
 
@@ -39,11 +38,11 @@ class Companions {
   virtual std::string meet(Crew& /*crew*/) { return {}; }
   virtual std::int64_t agreeOnLastStep(std::int64_t /*first*/, std::int64_t last) { return last; }
 
-  /// After the last step of dynamics.
+  /// These two come after the last step of dynamics. The first takes the time that all steps have simulated.
+  virtual void noteEnd(double /*picoseconds*/) {}
   virtual std::string part() { return {}; }
   /// Returns whether the run itself should tell the user why it ends early, or how fast it was.
   [[nodiscard]] virtual bool tellsItsEnd() const { return true; }
-  virtual void noteTiming(const RunTiming& /*timing*/, double /*timeStep*/) {}
 };
 
 /// runSimulation, for a run with companions, over these ranks. Collective.

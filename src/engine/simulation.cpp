@@ -236,7 +236,7 @@ class Run {
     }
 
     const RunTiming timing = pacing_.timing(dynamics.step());
-    companions_.noteTiming(timing, parameters_.timeStep);
+    companions_.noteEnd(static_cast<double>(dynamics.step() - first) * parameters_.timeStep);
     note(companions_.part());
     if (options_.timeStages) output_->note(crew_.timers().table(timing.steps));
     finish(end == RunEnd::kComplete && writesStructure() ? std::optional(crew_.lastState()) : std::nullopt, timing);

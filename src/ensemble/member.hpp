@@ -12,7 +12,7 @@ namespace brisk {
 class Member : public Companions {
  public:
   using Clock = std::chrono::steady_clock;
-  /// The steps that were timed.
+  /// All steps. Those after a reset of the clock would not do: members reach that at very different times.
   struct Effort {
     Clock::time_point start, end;
     double picoseconds = 0;
@@ -35,12 +35,9 @@ class Member : public Companions {
       if (allIntegrate_) gather(0);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): another has failed, so this run will be asked to stop
     }
+    start_ = Clock::now();
   }
-  void noteTiming(const RunTiming& timing, double timeStep) override {
-    const Clock::time_point now = Clock::now();
-    const auto lasted = std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(timing.wallSeconds));
-    effort_ = {now - lasted, now, static_cast<double>(timing.steps) * timeStep};
-  }
+  void noteEnd(double picoseconds) override { effort_ = {start_, Clock::now(), picoseconds}; }
 
   /// Nothing unless dynamics has ended well.
   [[nodiscard]] const std::optional<Effort>& effort() const { return effort_; }
@@ -58,6 +55,7 @@ class Member : public Companions {
   int index_;
   std::filesystem::path folder_;
   bool allIntegrate_ = true;
+  Clock::time_point start_;
   std::optional<Effort> effort_;
 };
 

@@ -68,6 +68,17 @@ TEST_F(Ensembles, EachGivesTheBytesThatItGivesAlone) {
   EXPECT_FALSE(contains(brisk_.read("c/md.cpt"), "c/md.log"));
 }
 
+TEST_F(Ensembles, TotalSpeedCountsTheStepsBeforeAResetOfTheClock) {
+  ASSERT_EQ(brisk_(mdrun("-multidir a b -nt 2 -nsteps 200 -resethway")), 0) << brisk_.printed();
+  const std::string printed = brisk_.printed(), lead = "simulations: ";
+  std::istringstream figures(printed.substr(printed.rfind(lead) + lead.size()));
+  double nanosecondsPerDay = 0, seconds = 0;
+  std::string word;
+  ASSERT_TRUE(figures >> nanosecondsPerDay >> word >> word >> seconds) << printed;
+  const double picoseconds = 2 * 200 * readTpr(brisk_.path("a/md.tpr")).parameters.timeStep;
+  EXPECT_NEAR(picoseconds * 86.4 / nanosecondsPerDay, seconds, 1e-3 * (1 + seconds));
+}
+
 TEST_F(Ensembles, NoneStartsIfOneCannot) {
   fs::remove(brisk_.path("z/md.tpr"));
   place("y", kWater);
