@@ -103,9 +103,9 @@ class Planner {
 
   // Errors of one configuration fluctuate: by a few per cent in the force, and through zero in energy and pressure.
   [[nodiscard]] double forceLimit() const { return 0.97 * allowed_.force; }
-  [[nodiscard]] bool holds(const MeshErrors& errors) const {
-    return errors.force <= forceLimit() && errors.energy <= allowed_.energy + 2e-4 &&
-           errors.pressure <= allowed_.pressure + std::min(300 / std::sqrt(atoms_.count()), 4.0);
+  [[nodiscard]] bool holds(const MeshErrors& errors, double leniency = 1) const {
+    return errors.force <= forceLimit() && errors.energy <= allowed_.energy + leniency * 2e-4 &&
+           errors.pressure <= allowed_.pressure + leniency * std::min(300 / std::sqrt(atoms_.count()), 4.0);
   }
   [[nodiscard]] MeshPlan withErrors(MeshPlan plan, const MeshErrors& errors) const {
     plan.error = errors.force;
@@ -189,10 +189,11 @@ class Planner {
     for (int attempt = 0; attempt < 4 && cost(cutoff, degree, grid) < std::min(worthwhile, cost(best)); ++attempt) {
       const MeshPlan plan = polynomialPlan(cutoff, degree, grid.size);
       const MeshErrors errors = measure(plan);
-      if (holds(errors)) best = withErrors(plan, errors);
-      if (holds(errors) && errors.force > 0.8 * forceLimit()) break;
-      cutoff = std::max(shortest,
-                        rescaled(cutoff, holds(errors) ? errors.force : std::max(errors.force, 1.1 * forceLimit())));
+      // A short split can bias the pressure by as much as the allowance for noise, so it gets only half of that.
+      const bool passes = holds(errors, 0.5);
+      if (passes) best = withErrors(plan, errors);
+      if (passes && errors.force > 0.8 * forceLimit()) break;
+      cutoff = std::max(shortest, rescaled(cutoff, passes ? errors.force : std::max(errors.force, 1.1 * forceLimit())));
     }
     return best;
   }
