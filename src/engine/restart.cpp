@@ -69,7 +69,7 @@ Dynamics::Dynamics(Device& device, const System& system, const Schedule& schedul
   if (snapshot_.step < step_) run(snapshot_.step, step_ - 1);
   // Any difference in a force has reached the velocities.
   if (this->present().velocities != present.velocities) {
-    throw Inexact("the steps since {} do not repeat, so the input or the processor has changed", snapshot_.step);
+    throw Inexact("the steps since {} do not repeat, so the input, the processor or Brisk has changed", snapshot_.step);
   }
 }
 

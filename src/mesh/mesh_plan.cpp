@@ -113,8 +113,8 @@ class Planner {
     return plan;
   }
 
-  /// In mesh points, less a constant. With their clusters and buffer, the pairs grow about as the square of the
-  /// cut-off.
+  /// In mesh points, less a constant. On a CPU an atom's pairs cost as much as 13 of them and, with their clusters and
+  /// buffer, grow about as the square of the cut-off.
   [[nodiscard]] double cost(double cutoff, int degree, const MeshGrid& grid) const {
     const double longer = std::max(cutoff, system_.parameters.lennardJones.cutoff);
     const double pairs = std::lerp(longer * longer, cutoff * cutoff, chargeOnlyShare_) / (cutoff_ * cutoff_);
@@ -187,7 +187,8 @@ class Planner {
     }
     MeshPlan best = full;
     for (int attempt = 0; attempt < 4 && cost(cutoff, degree, grid) < std::min(worthwhile, cost(best)); ++attempt) {
-      const MeshPlan plan = polynomialPlan(cutoff, degree, grid.size);
+      // In whole picometres, so that the last digits of the measured errors do not reach the forces.
+      const MeshPlan plan = polynomialPlan(std::round(1e3 * cutoff) / 1e3, degree, grid.size);
       const MeshErrors errors = measure(plan);
       // A short split can bias the pressure by as much as the allowance for noise, so it gets only half of that.
       const bool passes = holds(errors, 0.5);
