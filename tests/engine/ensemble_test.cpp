@@ -75,7 +75,8 @@ TEST_F(Ensembles, TotalSpeedCountsTheStepsBeforeAResetOfTheClock) {
   double nanosecondsPerDay = 0, seconds = 0;
   std::string word;
   ASSERT_TRUE(figures >> nanosecondsPerDay >> word >> word >> seconds) << printed;
-  const double picoseconds = 2 * 200 * readTpr(brisk_.path("a/md.tpr")).parameters.timeStep;
+  // Both step 0 and step 200 count, as in the logs.
+  const double picoseconds = 2 * 201 * readTpr(brisk_.path("a/md.tpr")).parameters.timeStep;
   EXPECT_NEAR(picoseconds * 86.4 / nanosecondsPerDay, seconds, 1e-3 * (1 + seconds));
 }
 
