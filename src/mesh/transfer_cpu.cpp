@@ -1,10 +1,8 @@
-// The host forms of mesh/transfer.kernel.h, for one group of slots at a time. A thread works on its own copies of the
-// strips that it touches: a strip is some rows of a plane of constant y. A copy of a plane has rows past the end of x,
-// and holds each row as overlapping runs along z, one of which has all of an atom's points in whole, aligned vectors.
-#include <bit>
-#include <cstring>
+// The host forms of mesh/transfer.kernel.h, for one group of slots at a time. A thread works on its own copy of the
+// parts of the mesh that it touches. The copy holds each row along z as overlapping runs, so that one run has all of an
+// atom's points in whole, aligned vectors. It is ordered by x, run and y, and goes on past the end of y.
+#include <algorithm>
 #include <limits>
-#include <vector>
 
 #include "device/cpu/private_lines.hpp"
 #include "mesh/transfer.kernel.h"
@@ -27,68 +25,71 @@ constexpr int runLength(int order) { return order == kAnyOrder || order > 6 || o
 constexpr int runStep(int order) { return order == 6 ? 2 : 4; }
 static_assert(kMostOrder + runStep(kMostOrder) - 1 <= runLength(kMostOrder));
 
-struct PlaneShape {
-  explicit PlaneShape(const MeshShape& mesh)
-      : length(runLength(mesh.order)),
+/// A strip is one run of this many rows. Strips are copied or merged whole.
+constexpr int kStripRows = 8;
+
+struct CopyShape {
+  explicit CopyShape(const MeshShape& original)
+      : mesh(original),
+        length(runLength(mesh.order)),
         step(runStep(mesh.order)),
         runs((mesh.z + step - 1) / step),
-        rows(mesh.x + mesh.order - 1),
-        stripBits(max(4, static_cast<int>(std::bit_width(static_cast<uint>(rows) / 32)))),
-        strips(((rows - 1) >> stripBits) + 1),
-        stride(runs * length),
-        points((strips << stripBits) * stride) {}
-  [[nodiscard]] std::size_t stripBytes() const { return sizeof(float) * stride << stripBits; }
-  /// Strips count on from plane to plane.
-  [[nodiscard]] int firstRow(int strip) const { return strip % strips << stripBits; }
-  [[nodiscard]] int endRow(int strip) const { return min(firstRow(strip) + (1 << stripBits), rows); }
-  /// The points that a row's runs cover.
-  [[nodiscard]] int depth() const { return (runs - 1) * step + length; }
+        strips((mesh.y + mesh.order - 2) / kStripRows + 1),
+        planeStrips(runs * strips | 1) {}
 
-  int length, step, runs, rows;
-  int stripBits, strips;  ///< A plane has at most 32, and an atom touches at most two.
-  std::ptrdiff_t stride, points;
+  void open(PrivateLines& copy, PrivateLines::Merge merge) const {
+    copy.open(mesh.x * planeStrips, sizeof(float) * kStripRows * length, std::move(merge), planeStrips);
+  }
+
+  /// Calls visit(tag, place in the strip, place in the mesh) for all of a strip's points, as many at a time as the tag
+  /// has.
+  template <class Number, class Visit>
+  DEVICE void forEachPoint(int x, int run, int strip, Visit visit) const {
+    const int sizeZ = mesh.z, runPoints = length, rows = min(kStripRows, mesh.y + mesh.order - 1 - strip * kStripRows);
+    const std::ptrdiff_t plane = std::ptrdiff_t{mesh.y} * sizeZ;
+    const std::ptrdiff_t first = std::ptrdiff_t{wrapIndex(strip * kStripRows, mesh.y)} * sizeZ;
+    for (int k = 0, z = run * step; k < runPoints;) {
+      const auto take = [&](auto tag) HWY_ATTR {
+        const int lanes = hn::MaxLanes(tag);
+        if (k + lanes > runPoints || z + lanes > sizeZ) return false;
+        std::ptrdiff_t start = first;
+        for (int row = 0; row < rows; ++row, start = start + sizeZ < plane ? start + sizeZ : 0) {
+          visit(tag, row * runPoints + k, x * plane + start + z);
+        }
+        k += lanes;
+        z = z + lanes < sizeZ ? z + lanes : 0;
+        return true;
+      };
+      if (!take(hn::CappedTag<Number, 8>()) && !take(hn::CappedTag<Number, 4>())) take(hn::CappedTag<Number, 1>());
+    }
+  }
+
+  MeshShape mesh;
+  int length, step, runs;
+  int strips;       ///< Of one run.
+  int planeStrips;  ///< Odd, so that neighbouring planes fall into different sets of the cache.
 };
 
-DEVICE std::ptrdiff_t meshRow(const MeshShape& mesh, int x, int y) {
-  return (std::ptrdiff_t{wrapIndex(x, mesh.x)} * mesh.y + y) * mesh.z;
+void mergeStrip(const CopyShape& shape, int index, uint* values, uint* charges) {
+  const int inPlane = index % shape.planeStrips;
+  shape.forEachPoint<uint>(index / shape.planeStrips, inPlane / shape.strips, inPlane % shape.strips,
+                           [=](auto tag, int own, std::ptrdiff_t point) HWY_ATTR {
+                             hn::StoreU(hn::LoadU(tag, charges + point) + hn::LoadU(tag, values + own), tag,
+                                        charges + point);
+                             hn::StoreU(hn::Zero(tag), tag, values + own);
+                           });
 }
 
-void mergeCharges(const MeshShape mesh, int strip, uint* plane, uint* charges) {
-  const PlaneShape shape(mesh);
-  std::vector<uint> sums(shape.depth());
-  uint* RESTRICT const row = sums.data();
-  for (int x = shape.firstRow(strip); x < shape.endRow(strip); ++x, plane += shape.stride) {
-    uint any = 0;
-    for (int k = 0; k < shape.stride; ++k) any |= plane[k];
-    if (any == 0) continue;
-    std::ranges::fill(sums, 0);
-    for (int part = 0; part < shape.length; part += 4) {
-      for (int run = 0; run < shape.runs; ++run) {
-        for (int k = 0; k < 4; ++k) row[run * shape.step + part + k] += plane[run * shape.length + part + k];
-      }
-    }
-    std::fill_n(plane, shape.stride, 0);
-    uint* const to = charges + meshRow(mesh, x, strip / shape.strips);
-    for (int first = 0; first < shape.depth(); first += mesh.z) {
-      for (int z = 0; z < min(mesh.z, shape.depth() - first); ++z) to[z] += row[first + z];
-    }
-  }
+HWY_NOINLINE void fillStrip(const CopyShape& shape, int x, int run, int strip, const float* potential, float* values) {
+  shape.forEachPoint<float>(x, run, strip, [=](auto tag, int own, std::ptrdiff_t point) HWY_ATTR {
+    hn::StoreU(hn::LoadU(tag, potential + point), tag, values + own);
+  });
 }
 
-HWY_NOINLINE void copyPotential(const MeshShape mesh, int strip, const float* potential, float* copy) {
-  const PlaneShape shape(mesh);
-  float* plane = copy + (strip * shape.stride << shape.stripBits);
-  std::vector<float> row(shape.depth());
-  for (int x = shape.firstRow(strip); x < shape.endRow(strip); ++x) {
-    for (int first = 0; first < shape.depth(); first += mesh.z) {
-      std::copy_n(potential + meshRow(mesh, x, strip / shape.strips), min(mesh.z, shape.depth() - first), &row[first]);
-    }
-    for (int run = 0; run < shape.runs; ++run) {
-      for (int k = 0; k < shape.length; k += 8, plane += 8)
-        std::memcpy(plane, &row[run * shape.step + k], 8 * sizeof(float));
-    }
-  }
-}
+/// Consecutive places on a circle.
+struct Arc {
+  int first, count;
+};
 
 /// The splines of a group's atoms.
 template <int Order, bool Slopes>
@@ -139,37 +140,46 @@ struct Splines {
     }
   }
 
-  /// Marks the strips that the charges touch, and calls `make` for those that are new.
-  template <class Make>
-  DEVICE void markStrips(const MeshShape& mesh, PrivateLines& planes, Make make) const {
-    // Counting from the far side of the mesh keeps the range short for a group that straddles its edge.
-    const int base = points[1][0] - mesh.y / 2;
-    const PlaneShape shape(mesh);
-    int low = mesh.y, high = -1;
-    uint touched = 0;
+  /// An arc with the cells of `Width` points along an axis in which the charges have their first `extent` points.
+  template <int Width>
+  [[nodiscard]] DEVICE Arc cellsAlong(int axis, int cells, int extent) const {
+    // Counting from the far side of the mesh keeps the arc short for a group that straddles its edge.
+    const int base = points[axis][0] / Width - cells / 2;
+    int low = cells, high = -1;
     for (int atom = 0; atom < kGroupSize; ++atom) {
-      const int y = wrapIndex(points[1][atom] - base, mesh.y), charged = charges[atom] != 0 ? -1 : 0;
-      low = min(low, y | (~charged & std::numeric_limits<int>::max()));
-      high = max(high, y | ~charged);
-      touched |= 1U << (points[0][atom] >> shape.stripBits) | 1U << ((points[0][atom] + order - 1) >> shape.stripBits);
+      const int cell = points[axis][atom] / Width, charged = charges[atom] != 0 ? -1 : 0;
+      const int first = wrapIndex(cell - base, cells), last = first + (points[axis][atom] + extent - 1) / Width - cell;
+      low = min(low, first | (~charged & std::numeric_limits<int>::max()));
+      high = max(high, last | ~charged);
     }
-    for (int y = low; high >= 0 && y < min(high + order, low + mesh.y); ++y) {
-      for (uint left = touched; left != 0; left &= left - 1) {
-        const int strip = wrapIndex(base + y, mesh.y) * shape.strips + std::countr_zero(left);
-        if (!planes.isMarked(strip)) make(strip);
-        planes.mark(strip);
+    return {wrapIndex(base + low, cells), min(high + 1 - low, cells)};
+  }
+
+  /// Calls visit(index, x, run, strip) for each strip that the charges may touch.
+  template <class Visit>
+  DEVICE void forEachStrip(const CopyShape& shape, Visit visit) const {
+    const int sizeX = shape.mesh.x, planeStrips = shape.planeStrips;
+    const Arc planes = cellsAlong<1>(0, sizeX, extent()), strips = cellsAlong<kStripRows>(1, shape.strips, extent());
+    const Arc runs = cellsAlong<kStep>(2, shape.runs, 1);
+    for (int r = 0; r < runs.count; ++r) {
+      for (int s = 0; s < strips.count; ++s) {
+        const int run = wrapIndex(runs.first + r, shape.runs), strip = wrapIndex(strips.first + s, shape.strips);
+        const int inPlane = run * shape.strips + strip;
+        for (int n = 0, x = planes.first; n < planes.count; ++n, x = x + 1 < sizeX ? x + 1 : 0) {
+          visit(x * planeStrips + inPlane, x, run, strip);
+        }
       }
     }
   }
 
-  /// Vector n of an atom's values, moved to their place in the plane's run. The zeros before them fill the gap.
+  /// Vector n of an atom's values, moved to their place in its run. The zeros before them fill the gap.
   [[nodiscard]] DEVICE auto part(const Runs& runs, int atom, int n) const {
     const int shift = points[2][atom] & (kStep - 1);
     return hn::LoadU(RunTag(), reinterpret_cast<const float*>(runs) + (atom + 1) * kRun + n * kRunLanes - shift);
   }
-  /// Where that vector starts in a plane, for the atom's first x.
-  [[nodiscard]] DEVICE std::ptrdiff_t corner(int atom, int n, std::ptrdiff_t stride) const {
-    return points[0][atom] * stride + (points[2][atom] & -kStep) * (kRun / kStep) + n * kRunLanes;
+  /// Where that vector starts in a plane, for the atom's first y.
+  [[nodiscard]] DEVICE int corner(int atom, int n, int strips) const {
+    return ((points[2][atom] & -kStep) * (kStripRows / kStep) * strips + points[1][atom]) * kRun + n * kRunLanes;
   }
   [[nodiscard]] DEVICE int extent() const { return Order == kAnyOrder ? order : Order; }
 
@@ -183,28 +193,27 @@ struct Splines {
 };
 
 template <int Order>
-void spreadGroup(const MeshShape mesh, const int4* positions, PrivateLines& planes) {
+void spreadGroup(const CopyShape shape, const int4* positions, PrivateLines& copy) {
   using GroupSplines = Splines<Order, false>;
-  const GroupSplines s(mesh, positions);
-  int* const values = planes.data<int>();
-  const std::ptrdiff_t planeStride = PlaneShape(mesh).points;
-  s.markStrips(mesh, planes, [](int /*strip*/) {});
+  const GroupSplines s(shape.mesh, positions);
+  s.forEachStrip(shape, [&](int index, int /*x*/, int /*run*/, int /*strip*/) { copy.mark(index); });
+  int* const values = copy.data<int>();
+  const std::ptrdiff_t planeStride = std::ptrdiff_t{shape.planeStrips} * kStripRows * s.kRun;
   const typename GroupSplines::RunTag tag;
   const hn::RebindToSigned<decltype(tag)> ints;
-  const std::ptrdiff_t stride = PlaneShape(mesh).stride;
-  const int order = s.extent();
+  const int order = s.extent(), sizeX = shape.mesh.x, strips = shape.strips;
   for (int atom = 0; atom < kGroupSize; ++atom) {
     if (s.charges[atom] == 0) continue;
     for (int n = 0; n < s.kRun / s.kRunLanes; ++n) {
-      const auto run = s.part(s.runWeights, atom, n) * hn::Set(tag, s.charges[atom] * mesh.chargeUnits);
+      const auto run = s.part(s.runWeights, atom, n) * hn::Set(tag, s.charges[atom] * shape.mesh.chargeUnits);
       hn::Vec<decltype(tag)> shares[s.kCapacity];
-      for (int x = 0; x < order; ++x) shares[x] = run * hn::Set(tag, s.weights[0][x][atom]);
-      const std::ptrdiff_t corner = s.corner(atom, n, stride);
-      for (int y = 0, plane = s.points[1][atom]; y < order; ++y, plane = plane + 1 < mesh.y ? plane + 1 : 0) {
-        int* to = values + plane * planeStride + corner;
-        const auto weight = hn::Set(tag, s.weights[1][y][atom]);
-        for (int x = 0; x < order; ++x, to += stride) {
-          hn::Store(hn::Load(ints, to) + nearestInts(shares[x] * weight), ints, to);
+      for (int y = 0; y < order; ++y) shares[y] = run * hn::Set(tag, s.weights[1][y][atom]);
+      int* const corner = values + s.corner(atom, n, strips);
+      for (int x = 0, plane = s.points[0][atom]; x < order; ++x, plane = plane + 1 < sizeX ? plane + 1 : 0) {
+        int* to = corner + plane * planeStride;
+        const auto weight = hn::Set(tag, s.weights[0][x][atom]);
+        for (int y = 0; y < order; ++y, to += s.kRun) {
+          hn::Store(hn::Load(ints, to) + nearestInts(shares[y] * weight), ints, to);
         }
       }
     }
@@ -213,41 +222,44 @@ void spreadGroup(const MeshShape mesh, const int4* positions, PrivateLines& plan
 
 /// Fills in each atom's gradient by mesh index.
 template <int Order>
-void gatherGroup(const MeshShape mesh, const int4* positions, const float* potential, PrivateLines& planes,
+void gatherGroup(const CopyShape shape, const int4* positions, const float* potential, PrivateLines& copy,
                  float3* gradients) {
   using GroupSplines = Splines<Order, true>;
-  const GroupSplines s(mesh, positions);
-  float* const copy = planes.data<float>();
-  const std::ptrdiff_t planeStride = PlaneShape(mesh).points;
-  s.markStrips(mesh, planes, [&](int strip) HWY_ATTR { copyPotential(mesh, strip, potential, copy); });
+  const GroupSplines s(shape.mesh, positions);
+  float* const copied = copy.data<float>();
+  s.forEachStrip(shape, [&](int index, int x, int run, int strip) HWY_ATTR {
+    if (!copy.isMarked(index))
+      fillStrip(shape, x, run, strip, potential, copied + std::ptrdiff_t{index} * kStripRows * GroupSplines::kRun);
+    copy.mark(index);
+  });
+  const std::ptrdiff_t planeStride = std::ptrdiff_t{shape.planeStrips} * kStripRows * s.kRun;
   const typename GroupSplines::RunTag tag;
   using Run = hn::Vec<decltype(tag)>;
-  const std::ptrdiff_t stride = PlaneShape(mesh).stride;
-  const int order = s.extent();
+  const int order = s.extent(), sizeX = shape.mesh.x;
   for (int atom = 0; atom < kGroupSize; ++atom) {
     gradients[atom] = {};
     if (s.charges[atom] == 0) continue;
     Run alongX = hn::Zero(tag), alongY = alongX, alongZ = alongX;
     for (int n = 0; n < s.kRun / s.kRunLanes; ++n) {
-      // Summed over y, with its weights and with its slopes.
+      // Summed over x, with its weights and with its slopes.
       Run values[s.kCapacity], slopes[s.kCapacity];
-      for (int x = 0; x < order; ++x) values[x] = slopes[x] = hn::Zero(tag);
-      const std::ptrdiff_t corner = s.corner(atom, n, stride);
-      for (int y = 0, plane = s.points[1][atom]; y < order; ++y, plane = plane + 1 < mesh.y ? plane + 1 : 0) {
-        const float* from = copy + plane * planeStride + corner;
-        const Run weight = hn::Set(tag, s.weights[1][y][atom]), slope = hn::Set(tag, s.slopes[1][y][atom]);
-        for (int x = 0; x < order; ++x, from += stride) {
+      for (int y = 0; y < order; ++y) values[y] = slopes[y] = hn::Zero(tag);
+      const float* const corner = copied + s.corner(atom, n, shape.strips);
+      for (int x = 0, plane = s.points[0][atom]; x < order; ++x, plane = plane + 1 < sizeX ? plane + 1 : 0) {
+        const float* from = corner + plane * planeStride;
+        const Run weight = hn::Set(tag, s.weights[0][x][atom]), slope = hn::Set(tag, s.slopes[0][x][atom]);
+        for (int y = 0; y < order; ++y, from += s.kRun) {
           const Run run = hn::Load(tag, from);
-          values[x] = hn::MulAdd(run, weight, values[x]);
-          slopes[x] = hn::MulAdd(run, slope, slopes[x]);
+          values[y] = hn::MulAdd(run, weight, values[y]);
+          slopes[y] = hn::MulAdd(run, slope, slopes[y]);
         }
       }
       Run byX = hn::Zero(tag), byY = byX, plain = byX;
-      for (int x = 0; x < order; ++x) {
-        const Run weight = hn::Set(tag, s.weights[0][x][atom]);
-        byX = hn::MulAdd(values[x], hn::Set(tag, s.slopes[0][x][atom]), byX);
-        byY = hn::MulAdd(slopes[x], weight, byY);
-        plain = hn::MulAdd(values[x], weight, plain);
+      for (int y = 0; y < order; ++y) {
+        const Run weight = hn::Set(tag, s.weights[1][y][atom]);
+        byX = hn::MulAdd(slopes[y], weight, byX);
+        byY = hn::MulAdd(values[y], hn::Set(tag, s.slopes[1][y][atom]), byY);
+        plain = hn::MulAdd(values[y], weight, plain);
       }
       alongX = hn::MulAdd(byX, s.part(s.runWeights, atom, n), alongX);
       alongY = hn::MulAdd(byY, s.part(s.runWeights, atom, n), alongY);
@@ -259,34 +271,33 @@ void gatherGroup(const MeshShape mesh, const int4* positions, const float* poten
 
 }  // namespace
 
-void spreadOnPlanes(const MeshShape& mesh, const int4* positions, int* charges) {
-  thread_local PrivateLines planes;
-  if (!planes.isOpen()) {
-    const PlaneShape shape(mesh);
-    const auto merge = [=](int strip, void* rows) {
-      mergeCharges(mesh, strip, static_cast<uint*>(rows), reinterpret_cast<uint*>(charges));
-    };
-    // The rows past the end of x go to the same points as a plane's first.
-    planes.open(mesh.y * shape.strips, shape.stripBytes(), merge, shape.strips);
+void spreadOnCopy(const MeshShape& mesh, const int4* positions, int* charges) {
+  const CopyShape shape(mesh);
+  thread_local PrivateLines copy;
+  if (!copy.isOpen()) {
+    shape.open(copy, [=](int index, void* strip) {
+      mergeStrip(shape, index, static_cast<uint*>(strip), reinterpret_cast<uint*>(charges));
+    });
   }
   const auto spread = mesh.order == 4   ? spreadGroup<4>
                       : mesh.order == 5 ? spreadGroup<5>
                       : mesh.order == 6 ? spreadGroup<6>
                                         : spreadGroup<kAnyOrder>;
-  spread(mesh, positions, planes);
+  spread(shape, positions, copy);
 }
 
-void gatherFromPlanes(int firstSlot, const TransferTask& task, const Cell* cell, const int4* positions,
-                      const float* potential, int* forces, int* status) {
+void gatherFromCopy(int firstSlot, const TransferTask& task, const Cell* cell, const int4* positions,
+                    const float* potential, int* forces, int* status) {
   const MeshShape mesh = task.mesh;
-  thread_local PrivateLines planes;
-  if (!planes.isOpen()) planes.open(mesh.y * PlaneShape(mesh).strips, PlaneShape(mesh).stripBytes(), {});
+  const CopyShape shape(mesh);
+  thread_local PrivateLines copy;
+  if (!copy.isOpen()) shape.open(copy, {});
   const auto gather = mesh.order == 4   ? gatherGroup<4>
                       : mesh.order == 5 ? gatherGroup<5>
                       : mesh.order == 6 ? gatherGroup<6>
                                         : gatherGroup<kAnyOrder>;
   float3 gradients[kGroupSize];
-  gather(mesh, positions, potential, planes, gradients);
+  gather(shape, positions, potential, copy, gradients);
 
   const Triangle toFraction = cell->toFraction;
   HWY_ALIGN float found[3][kGroupSize];
@@ -322,8 +333,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace brisk::kernels {
 
-HWY_EXPORT(spreadOnPlanes);
-HWY_EXPORT(gatherFromPlanes);
+HWY_EXPORT(spreadOnCopy);
+HWY_EXPORT(gatherFromCopy);
 
 namespace {
 
@@ -348,13 +359,13 @@ void withSources(int group, const TransferTask& task, const int4* origins, const
 void spreadCharges(int group, const TransferTask task, const int4* origins, const int4* positions,
                    const float* strengths, int* charges) {
   withSources(group, task, origins, positions, strengths,
-              [&](const int4* sources) { HWY_DYNAMIC_DISPATCH(spreadOnPlanes)(task.mesh, sources, charges); });
+              [&](const int4* sources) { HWY_DYNAMIC_DISPATCH(spreadOnCopy)(task.mesh, sources, charges); });
 }
 
 void gatherForces(int group, const TransferTask task, const Cell* cell, const int4* origins, const int4* positions,
                   const float* strengths, const float* potential, int* forces, int* status) {
   withSources(group, task, origins, positions, strengths, [&](const int4* sources) {
-    HWY_DYNAMIC_DISPATCH(gatherFromPlanes)(group * kGroupSize, task, cell, sources, potential, forces, status);
+    HWY_DYNAMIC_DISPATCH(gatherFromCopy)(group * kGroupSize, task, cell, sources, potential, forces, status);
   });
 }
 

@@ -56,6 +56,27 @@ TEST_P(Mesh, ErfcSplitAtEachOrder) {
   }
 }
 
+// Whatever goes wrong at the mesh's edges, or at those of its pieces, then happens to other atoms.
+TEST_P(Mesh, MovingAllAtomsByWholeCellsChangesNothing) {
+  reference::Random random(1);
+  for (int trial = 0; trial < (device().info().runsGroups ? 1 : 30); ++trial) {
+    const int order = 3 + (trial + 1) % 10;
+    Size size{};
+    Vector shift{};
+    for (int d = 0; d < 3; ++d) {
+      size.at(d) = order + random.integer(0, trial % 3 == 1 ? 3 : 40);
+      shift.at(d) = 1.0 * random.integer(1, size.at(d) - 1) / size.at(d);
+    }
+    System moved = charged_;
+    for (AtomVector& x : moved.state.positions) {
+      x = reference::toFloat(reference::toDouble(x) + reference::combine(moved.state.box, shift));
+    }
+    const MeshPlan plan = erfcPlan(charged_, size, order);
+    EXPECT_TRUE(within(deviation(meshAlone(device(), moved, plan), meshAlone(device(), charged_, plan)), kConverged))
+        << plan.describe();
+  }
+}
+
 TEST_P(Mesh, LargeMeshesGoThroughTheFftLibrary) {
   const Result expected = reference::ewaldReciprocal(charged_);
   for (const Size& size : {Size{140, 35, 32}, Size{33, 36, 135}}) {

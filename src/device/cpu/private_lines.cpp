@@ -2,10 +2,12 @@
 
 #include <omp.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <mutex>
 #include <new>
+#include <span>
 #include <thread>
 #include <utility>
 
@@ -60,15 +62,18 @@ void PrivateLines::open(int lines, std::size_t lineBytes, Merge merge, int lines
 }
 
 void PrivateLines::close() {
-  const int lines = static_cast<int>(marks_.size());
+  const int locks = static_cast<int>(marks_.size()) / linesPerLock_;
   // Threads start at different lines, so that they seldom wait for each other.
-  const int start = static_cast<int>(std::int64_t{lines} * omp_get_thread_num() / omp_get_num_threads());
-  for (int n = 0; n < lines; ++n) {
-    const int index = start + n < lines ? start + n : start + n - lines;
-    if (std::exchange(marks_[index], Mark::kClear) == Mark::kClear || !merge_) continue;
-    const std::scoped_lock lock(lockOf(index / linesPerLock_));
-    merge_(index, data<std::byte>() + index * lineBytes_);
+  const int start = static_cast<int>(std::int64_t{locks} * omp_get_thread_num() / omp_get_num_threads());
+  for (int n = 0; merge_ && n < locks; ++n) {
+    const int which = start + n < locks ? start + n : start + n - locks, first = which * linesPerLock_;
+    if (!std::ranges::contains(std::span(marks_).subspan(first, linesPerLock_), Mark::kSet)) continue;
+    const std::scoped_lock lock(lockOf(which));
+    for (int index = first; index < first + linesPerLock_; ++index) {
+      if (isMarked(index)) merge_(index, data<std::byte>() + index * lineBytes_);
+    }
   }
+  std::ranges::fill(marks_, Mark::kClear);
   open_ = false;
 }
 

@@ -18,7 +18,7 @@ class PrivateLines {
 
   [[nodiscard]] bool isOpen() const { return open_; }
   /// If given, `merge` is called for each marked line after all threads have left the kernel. One thread at a time
-  /// merges any of `linesPerLock` consecutive lines.
+  /// merges any of `linesPerLock` consecutive lines, of which `lines` is a multiple.
   void open(int lines, std::size_t lineBytes, Merge merge, int linesPerLock = 1);
 
   /// The first line, which the others follow. It is aligned for any vector, and zeroed at first.
