@@ -50,17 +50,18 @@ struct CopyShape {
     const std::ptrdiff_t first = std::ptrdiff_t{wrapIndex(strip * kStripRows, mesh.y)} * sizeZ;
     for (int k = 0, z = run * step; k < runPoints;) {
       const auto take = [&](auto tag) HWY_ATTR {
-        const int lanes = hn::MaxLanes(tag);
-        if (k + lanes > runPoints || z + lanes > sizeZ) return false;
         std::ptrdiff_t start = first;
         for (int row = 0; row < rows; ++row, start = start + sizeZ < plane ? start + sizeZ : 0) {
           visit(tag, row * runPoints + k, x * plane + start + z);
         }
-        k += lanes;
-        z = z + lanes < sizeZ ? z + lanes : 0;
-        return true;
+        return static_cast<int>(hn::MaxLanes(tag));
       };
-      if (!take(hn::CappedTag<Number, 8>()) && !take(hn::CappedTag<Number, 4>())) take(hn::CappedTag<Number, 1>());
+      const int room = min(runPoints - k, sizeZ - z);
+      const int taken = room >= 8   ? take(hn::CappedTag<Number, 8>())
+                        : room >= 4 ? take(hn::CappedTag<Number, 4>())
+                                    : take(hn::CappedTag<Number, 1>());
+      k += taken;
+      z = z + taken < sizeZ ? z + taken : 0;
     }
   }
 
